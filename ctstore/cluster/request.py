@@ -18,12 +18,14 @@ METHODS = {
     "ensemble": ("eps", "mu", "trees"),
 }
 
+MAX_TREES = 1000
+
 _CHECKS = {
     "effort": lambda value: number("effort", value, 0, 1e6),
     "seed": lambda value: whole("seed", value, 0, 2**64 - 1),
     "eps": lambda value: number("eps", value, 1e-9, 1e6),
     "mu": lambda value: number("mu", value, 1, 1e9),
-    "trees": lambda value: whole("trees", value, 1, 1000),
+    "trees": lambda value: whole("trees", value, 1, MAX_TREES),
 }
 
 

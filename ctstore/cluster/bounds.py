@@ -1,0 +1,66 @@
+"""Proofs that the optimal radius is at least so much."""
+
+import numpy as np
+
+from ctstore.arrays import Floats, Ints, Matrix
+from ctstore.cluster.coreset import Coreset
+from ctstore.cluster.geometry import nearest
+from ctstore.cluster.problem import Problem
+from ctstore.jit import kernel
+from ctstore.metric.distance import distance, padded
+from ctstore.source import Found
+
+_BISECTIONS = 7
+
+
+def proof_order(problem: Problem) -> Found:
+    return problem.order(problem.k + problem.z + 1)
+
+
+def order_bound(problem: Problem, order: Found) -> float:
+    """Of k + z + 1 points far from each other and from the fixed centers, two share a center."""
+    gaps = order.distances[problem.k + problem.z :]
+    return problem.source.space.halved(float(gaps[0])) if len(gaps) else 0.0
+
+
+@kernel
+def _pack(norm: int, coords: Matrix, spreads: Floats, gap: float, rows: Ints) -> int:
+    """Keep in turn each of `rows` whose ball is over `gap` from those kept. Returns how many."""
+    size = 0
+    for row in rows:
+        clear = 0
+        while clear < size:
+            other = rows[size - 1 - clear]
+            apart = padded(gap + spreads[row] + spreads[other])
+            if distance(norm, coords[row], coords[other]) <= apart:
+                break
+            clear += 1
+        if clear == size:
+            rows[size] = row
+            size += 1
+    return size
+
+
+def weight_bound(problem: Problem, core: Coreset, known: float, radius: float) -> float:
+    """A bound between `known` and an attained `radius`, from a coreset's weights.
+
+    Take cells that lie more than 2r apart and more than r from the fixed centers. A ball of
+    radius r meets only one, so if all but the k heaviest outweigh z, the optimum exceeds r.
+    """
+    space = problem.source.space
+    heavy = np.argsort(-core.weights, kind="stable")[: np.count_nonzero(core.weights > 1)]
+    # Whole cells come first. A representative alone is a cell too, of one point and no spread.
+    coords = np.concatenate([core.points.coords[heavy], core.points.coords])
+    weights = np.concatenate([core.weights[heavy], np.ones_like(core.weights)])
+    spreads = np.where(weights > 1, core.radius, 0.0)
+    to_fixed = nearest(space, coords, problem.fixed)[1] * (1 - 1e-9) - spreads
+    low, high = known, radius
+    for _ in range(_BISECTIONS):
+        guess = (low + high) / 2
+        rows = np.flatnonzero(to_fixed > guess)
+        kept = rows[: _pack(space.norm, coords, spreads, 2 * guess, rows)]
+        if weights[kept[problem.k :]].sum() > problem.z:
+            low = guess
+        else:
+            high = guess
+    return low

@@ -1,0 +1,97 @@
+"""Distances among the few points that a solver holds, in bounded memory."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ctstore.arrays import Array, Floats, Int32s, Ints, Matrix
+from ctstore.jit import kernel
+from ctstore.metric.distance import distance
+from ctstore.metric.space import Space
+from ctstore.source import Found
+
+NO_KEYS: Ints = np.empty(0, np.int64)
+
+_BLOCK = 1 << 21  # coordinates compared in one call of a kernel
+
+
+def no_points(space: Space) -> Matrix:
+    return np.empty((0, space.rank))
+
+
+def take(points: Found, rows: Array | slice) -> Found:
+    return Found(points.keys[rows], points.coords[rows], points.distances[rows])
+
+
+def joined(first: Found, second: Found) -> Found:
+    return Found(*(np.concatenate(pair) for pair in zip(first, second, strict=True)))
+
+
+@kernel
+def _nearest(norm: int, points: Matrix, centers: Matrix, labels: Ints, gaps: Floats) -> None:
+    for i in range(len(points)):
+        for j in range(len(centers)):
+            gap = distance(norm, points[i], centers[j])
+            if gap < gaps[i]:
+                labels[i], gaps[i] = j, gap
+
+
+def nearest(space: Space, points: Matrix, centers: Matrix) -> tuple[Ints, Floats]:
+    """Each point's nearest center and its distance, which is infinite if there are none."""
+    labels, gaps = np.zeros(len(points), np.int64), np.full(len(points), np.inf)
+    step = 1 + 16 * _BLOCK // (1 + centers.size)
+    for start in range(0, len(points) if len(centers) else 0, step):
+        rows = slice(start, start + step)
+        _nearest(space.norm, points[rows], centers, labels[rows], gaps[rows])
+    return labels, gaps
+
+
+@kernel
+def _close_pairs(
+    norm: int, points: Matrix, spans: Ints, coords: Matrix, reach: float, near: Int32s, gaps: Floats
+) -> int:
+    """Point i is compared with coords[spans[2i]:spans[2i+1]], and leaves its count in spans[2i]."""
+    size = 0
+    for i in range(len(points)):
+        before = size
+        for j in range(spans[2 * i], spans[2 * i + 1]):
+            near[size], gaps[size] = j, distance(norm, points[i], coords[j])
+            size += gaps[size] <= reach
+        spans[2 * i] = size - before
+    return size
+
+
+class Pairs(NamedTuple):
+    """The neighbours of a run of points, one point's after another's."""
+
+    rows: slice
+    counts: Ints
+    near: Int32s
+    gaps: Floats
+
+
+class Sweep:
+    """Points sorted along their widest axis, on which no distance is longer than it truly is."""
+
+    def __init__(self, space: Space, coords: Matrix) -> None:
+        self.norm = space.norm
+        low, high = np.quantile(coords[:: 1 + len(coords) // 128], [0.2, 0.8], axis=0)
+        self.axis = int(np.argmax(high - low))
+        self.rows = np.argsort(coords[:, self.axis], kind="stable").astype(np.int32)
+        self.coords = coords[self.rows]
+        self.line = self.coords[:, self.axis].copy()
+
+    def pairs(self, points: Matrix, reach: float) -> Iterator[Pairs]:
+        """For each of `points`, the rows within `reach` of it."""
+        along, margin = points[:, self.axis], reach * (1 + 1e-9)
+        starts = np.searchsorted(self.line, along - margin, "left")
+        stops = np.searchsorted(self.line, along + margin, "right")
+        step = 1 + _BLOCK // self.coords.size
+        for first in range(0, len(points), step):
+            rows = slice(first, first + step)
+            spans = np.column_stack([starts[rows], stops[rows]]).ravel()
+            room = int((stops[rows] - starts[rows]).sum())
+            near, gaps = np.empty(room, np.int32), np.empty(room)
+            size = _close_pairs(self.norm, points[rows], spans, self.coords, reach, near, gaps)
+            yield Pairs(rows, spans[::2], self.rows[near[:size]], gaps[:size])
