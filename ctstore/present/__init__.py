@@ -1,0 +1,1 @@
+"""How answers look: as text, json, data frames and pictures."""
