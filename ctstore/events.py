@@ -30,6 +30,11 @@ class Events:
     def __len__(self) -> int:
         return len(self.kinds)
 
+    def part(self, start: int, stop: int) -> "Events":
+        at = slice(start, stop)
+        ids, times = (None if column is None else column[at] for column in (self.ids, self.times))
+        return Events(self.kinds[at], self.points[at], ids, times, [c[at] for c in self.carried])
+
 
 @dataclass
 class Counts:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import timedelta
 from numbers import Integral, Real
 from typing import Any
@@ -33,15 +33,13 @@ class Settings:
         """The keywords that are not None, checked and in their stored form."""
         return {name: _READERS[name](v) for name, v in keywords.items() if v is not None}
 
-    def agreeing(self, given: Mapping[str, Any], fixed: bool) -> "Settings":
-        """These settings with `given` applied. Once `fixed`, a difference is an error."""
+    def require(self, given: Mapping[str, Any]) -> None:
         for name, value in asdict(self).items():
-            if fixed and given.get(name, value) != value:
+            if given.get(name, value) != value:
                 raise UsageError(
                     f"this store was made with {name}={value!r}, "
                     f"which cannot change to {given[name]!r}"
                 )
-        return replace(self, **given)
 
 
 def whole(name: str, value: Any, least: int, most: float = 2**62) -> int:

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast, get_type_hints
 
 import numba
-from numba import extending
+from numba import extending, types
 from numba.core import caching
+from numba.core.typing import templates
 
 from ctstore.jit.struct import numba_type
 
@@ -18,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent.parent
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_NO_WRAPPER = {"no_cpython_wrapper": True}
 
 KERNELS: list["Kernel"] = []
 
@@ -49,6 +51,14 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
+def cache_folder() -> Path | None:
+    """Where numba keeps this package's code, if anywhere is writable."""
+    try:
+        return Path(_Cache(cache_folder).cache_path)
+    except RuntimeError:
+        return None
+
+
 class Kernel:
     """A function compiled on first use, once, for the types in its annotations."""
 
@@ -76,14 +86,33 @@ def kernel(function: Function) -> Function:
     return cast(Function, Kernel(function))
 
 
+def _jitable(function: Function, **options: bool) -> Function:
+    base = templates.make_overload_template(
+        function,
+        lambda *args, **keywords: function,
+        _OPTIONS | options | _NO_WRAPPER,
+        False,
+        "never",
+    )
+
+    class Template(base):  # type: ignore[misc, valid-type]
+        def generic(self, args: Any, keywords: Any) -> Any:
+            # One compiled copy serves int32 fields and int64 variables alike.
+            wide = tuple(types.int64 if arg == types.int32 else arg for arg in args)
+            return super().generic(wide, keywords)
+
+    templates.infer_global(function, types.Function(templates.infer(Template)))
+    return function
+
+
 def helper(function: Function) -> Function:
     """A function that only kernels and other helpers call."""
-    return cast(Function, extending.register_jitable(**_OPTIONS)(function))
+    return _jitable(function)
 
 
 def inline(function: Function) -> Function:
     """A small helper on a hot path."""
-    return cast(Function, extending.register_jitable(forceinline=True, **_OPTIONS)(function))
+    return _jitable(function, forceinline=True)
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -4,13 +4,16 @@ It works on float64 differences and adds in a fixed order (eight running sums, t
 turn), so its result is the same on every processor.
 """
 
-from typing import Any
+from typing import Any, TypeVar
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from ctstore.arrays import Array
 from ctstore.jit import inline, intrinsic
+
+Bound = TypeVar("Bound", float, Array)
 
 L2, L1, LINF = range(3)
 
@@ -23,7 +26,7 @@ _RESCALE = 2.0**600
 
 
 @inline
-def padded(bound: float) -> float:
+def padded(bound: Bound) -> Bound:
     """A sum of distances, raised past any rounding. Every triangle inequality goes through it."""
     return bound * (1 + 1e-11) + 1e-321
 

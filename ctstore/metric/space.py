@@ -52,6 +52,10 @@ class Space(Struct):
         _embed_rows(self, points, coords)
         return coords
 
+    def flattened(self) -> "Space":
+        """The space whose points, as given, are this one's working coordinates."""
+        return Space("euclidean" if self.norm == L2 else self.metric, self.rank)
+
     def reported(self, distances: Any) -> Any:
         """Working distances in the user's units."""
         if self.embedding == DIRECTION:

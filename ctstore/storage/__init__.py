@@ -1,0 +1,1 @@
+"""Durable bytes: checksummed pages in LMDB, the log, the cache and the lock."""

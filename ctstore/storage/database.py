@@ -1,0 +1,198 @@
+"""The LMDB environment of one generation. No other module imports lmdb.
+
+Keys are page numbers. Each value fits one LMDB page and ends with a CRC32 that covers its key.
+"""
+
+import errno
+import os
+import resource
+import threading
+import weakref
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import lmdb
+
+from ctstore.errors import StoreError
+from ctstore.storage.files import damage, explained
+
+_MAP_BYTES = 1 << 40
+_READERS = 2048
+_OPEN: dict[tuple[int, int], "Database"] = {}  # LMDB allows one handle a process
+_opening = threading.RLock()
+
+_RESIDUE = zlib.crc32(zlib.crc32(b"").to_bytes(4, "little"))  # of any value with its checksum
+
+
+def sealed(number: int, payload: bytes | memoryview) -> bytes:
+    return b"".join((payload, zlib.crc32(payload, number & 0xFFFFFFFF).to_bytes(4, "little")))
+
+
+@contextmanager
+def _translated(doing: str, path: Path) -> Iterator[None]:
+    try:
+        with explained(doing, path):
+            yield
+    except (lmdb.MemoryError, lmdb.MapFullError, lmdb.MapResizedError) as error:
+        raise StoreError(
+            f"cannot {doing} {path}: out of address space; open it again, or raise ulimit -v"
+        ) from error
+    except lmdb.Error as error:
+        code = getattr(error, "code", 0)
+        if code == errno.EIO and doing == "write":  # how LMDB reports a short write
+            raise StoreError(f"cannot write {path}: the disk is full or failing") from error
+        if (code > 0 and code != errno.EINVAL) or isinstance(error, lmdb.ReadersFullError):
+            raise StoreError(f"cannot {doing} {path}: {error}") from error
+        raise damage(f"{path}: {error}") from error
+
+
+def _map_bytes(path: Path, size: int) -> int:
+    """Address space to reserve. It cannot grow under open snapshots, so it starts ample."""
+    disk = os.statvfs(path)
+    room = max(min(_MAP_BYTES, disk.f_blocks * disk.f_frsize or _MAP_BYTES), 4 * size)
+    allowed = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return room if allowed == resource.RLIM_INFINITY else min(room, allowed // 4)
+
+
+class Reading:
+    """A read transaction. It pins the pages freed after it began, so close it soon."""
+
+    def __init__(self, transaction: "lmdb.Transaction[memoryview]", database: "Database") -> None:
+        self._transaction, self._path = transaction, database.file
+        self.close = weakref.finalize(self, _end, transaction, database, os.getpid())
+
+    def get(self, number: int) -> memoryview:
+        try:
+            value = self._transaction.get(number.to_bytes(8))
+        except lmdb.Error:
+            with _translated("read", self._path):
+                raise
+        if value is None or len(value) > 4096 or zlib.crc32(value, number & 0xFFFFFFFF) != _RESIDUE:
+            fault = "is missing" if value is None else "fails its checksum"
+            raise damage(f"page {number} of {self._path} {fault}")
+        return value[:-4]
+
+    def numbers(self, start: int) -> list[int]:
+        """The numbers of the pages from `start` on."""
+        with _translated("read", self._path), self._transaction.cursor() as cursor:
+            found = cursor.set_range(start.to_bytes(8))
+            return [int.from_bytes(key) for key in cursor.iternext(values=False)] if found else []
+
+
+def _end(transaction: "lmdb.Transaction[memoryview]", database: "Database", process: int) -> None:
+    if process == os.getpid():  # in a forked child the reader's slot is still the parent's
+        transaction.abort()
+        database.close()
+
+
+class Database:
+    """Get one from `open`, and `close` it once for each time."""
+
+    def __init__(self, path: Path, key: tuple[int, int], size: int) -> None:
+        self.path, self._key, self._users = path, key, 0
+        self.file = path / "data.mdb"
+        writable = os.access(path, os.W_OK) and os.access(self.file, os.W_OK)
+        self._environment = lmdb.open(
+            str(path),
+            map_size=_map_bytes(path, size),
+            readonly=not writable,
+            lock=writable or os.access(path / "lock.mdb", os.W_OK),
+            create=False,
+            mode=0o666,
+            max_readers=_READERS,
+            max_spare_txns=0,
+            lib_version=0,
+        )
+        self._descriptor = os.open(self.file, os.O_RDWR if writable else os.O_RDONLY)
+
+    @classmethod
+    def open(cls, path: Path, create: bool = False) -> "Database":
+        """Raises FileNotFoundError if the generation has gone."""
+        if create:
+            (path / "data.mdb").touch()
+        status = (path / "data.mdb").stat()
+        if status.st_size < 8192 and not create:  # LMDB would start an empty file afresh
+            raise damage(f"{path / 'data.mdb'} is cut short")
+        key = (status.st_dev, status.st_ino)
+        with _opening, _translated("open", path):
+            if key not in _OPEN:
+                _OPEN[key] = cls(path, key, status.st_size)
+            _OPEN[key].retain()
+            return _OPEN[key]
+
+    def is_at(self, path: Path) -> bool:
+        """False once the folder has been compacted, replaced or restored, or after a fork."""
+        status = (path / "data.mdb").stat()
+        return _OPEN.get((status.st_dev, status.st_ino)) is self
+
+    def retain(self) -> None:
+        with _opening:
+            self._users += 1
+
+    def close(self) -> None:
+        with _opening:
+            self._users -= 1
+            if self._users == 0 and _OPEN.get(self._key) is self:
+                del _OPEN[self._key]
+                self._environment.close()
+                os.close(self._descriptor)
+
+    def _missing_bytes(self) -> int:
+        last = self._environment.info()["last_pgno"]
+        return (last + 1) * self._environment.stat()["psize"] - os.fstat(self._descriptor).st_size
+
+    def read(self) -> Reading:
+        with _translated("read", self.path):
+            # Reading past the end of the file would be a signal, not an error.
+            if self._missing_bytes() > 0 and self.faults() and self._missing_bytes() > 0:
+                raise damage(f"{self.file} is cut short")
+            try:
+                transaction = self._environment.begin(buffers=True)
+            except lmdb.ReadersFullError:
+                self._environment.reader_check()
+                transaction = self._environment.begin(buffers=True)
+        self.retain()
+        return Reading(transaction, self)
+
+    def write(
+        self, appended: Mapping[int, bytes], deleted: Iterable[int] = (), root: bytes | None = None
+    ) -> None:
+        """In one durable transaction, add pages after the last, delete others and set page 0."""
+        with _translated("write", self.file):
+            self._environment.reader_check()  # a killed reader would pin free pages for ever
+            with self._environment.begin(write=True) as transaction:
+                if root is not None:
+                    transaction.put(bytes(8), sealed(0, root))
+                items = [(number.to_bytes(8), value) for number, value in appended.items()]
+                if transaction.cursor().putmulti(items, append=True)[1] != len(items):
+                    raise damage(f"{self.file} has pages that it should not")
+                for number in deleted:
+                    transaction.delete(number.to_bytes(8))
+            # LMDB leaves its last pages unwritten if they are free, which looks like truncation.
+            if (missing := self._missing_bytes()) > 0:
+                os.ftruncate(self._descriptor, os.fstat(self._descriptor).st_size + missing)
+
+    def faults(self) -> list[str]:
+        """What is wrong with LMDB's own structure. Trust a fault only if no write intervened."""
+        from lmdb import verify
+
+        try:
+            return list(verify.verify(str(self.file), subdir=False))  # type: ignore[no-untyped-call]
+        except verify.VerifyError as error:
+            return [str(error)]
+
+    def last_transaction(self) -> int:
+        return self._environment.info()["last_txnid"]
+
+
+def _close_in_child() -> None:
+    """LMDB's handles do not survive a fork, and stand in the way of new ones."""
+    global _opening
+    _opening = threading.RLock()
+    while _OPEN:
+        _OPEN.popitem()[1]._environment.close()
+
+
+os.register_at_fork(after_in_child=_close_in_child)

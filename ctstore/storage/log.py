@@ -1,0 +1,105 @@
+"""The write-ahead log: one file of checksummed records for each checkpoint.
+
+The header says how much of the file is known to be durable. A bad record before that mark is
+damage. One after it was being written when the writer stopped, and was never acknowledged.
+"""
+
+import os
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from ctstore.storage import files
+from ctstore.storage.files import damage, explained, sync, sync_path
+
+_HEADER = struct.Struct("<QI")  # durable length, checksum
+_FRAME = struct.Struct("<QI")  # payload length, checksum
+START = _HEADER.size
+_ZEROS = 1 << 18  # small records overwrite zeros, which syncs faster than growing the file
+
+
+def log_path(generation: Path, epoch: int) -> Path:
+    return generation / f"log-{epoch}"
+
+
+class Log:
+    """An open log file, positioned after the records read or written so far."""
+
+    def __init__(self, generation: Path, epoch: int, mode: str, end: int = START) -> None:
+        self.path, self.epoch, self.end = log_path(generation, epoch), epoch, end
+        self._file = open(self.path, mode, buffering=0)  # noqa: SIM115
+        self._descriptor, self._length = self._file.fileno(), 0
+
+    @classmethod
+    def create(cls, generation: Path, epoch: int) -> "Log":
+        with explained("write", generation):
+            log = cls(generation, epoch, "w+b")
+            log._mark()
+            sync(log._descriptor)
+            sync_path(generation)
+        return log
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _checksum(self, position: int, payload: bytes = b"") -> int:
+        return zlib.crc32(payload, zlib.crc32(b"%d %d %d" % (self.epoch, position, len(payload))))
+
+    def _write(self, data: bytes, position: int) -> None:
+        done = os.pwrite(self._descriptor, data, position)
+        while done < len(data):
+            done += os.pwrite(self._descriptor, memoryview(data)[done:], position + done)
+
+    def _mark(self) -> None:
+        self._write(_HEADER.pack(self.end, self._checksum(self.end)), 0)
+
+    def _durable(self) -> int:
+        for _ in range(20):  # the writer may be rewriting it
+            header = os.pread(self._descriptor, START, 0).ljust(START)
+            durable, checksum = _HEADER.unpack(header)
+            if checksum == self._checksum(durable):
+                return int(durable)
+        raise damage(f"the header of {self.path} fails its checksum")
+
+    def records(self) -> Iterator[bytes]:
+        """The records from here to the end that the file has now."""
+        with explained("read", self.path):
+            durable = self._durable()
+            size = os.fstat(self._descriptor).st_size
+            while len(frame := os.pread(self._descriptor, _FRAME.size, self.end)) == _FRAME.size:
+                length, checksum = _FRAME.unpack(frame)
+                if not 0 < length <= size - self.end - _FRAME.size:
+                    break
+                payload = os.pread(self._descriptor, length, self.end + _FRAME.size)
+                if checksum != self._checksum(self.end, payload):
+                    break
+                self.end += _FRAME.size + length
+                yield payload
+        if self.end < durable:
+            raise damage(f"{self.path} is cut short or fails its checksum at byte {self.end}")
+
+    def seal(self) -> None:
+        """Drop what follows the last whole record, and make the rest durable."""
+        with explained("write", self.path):
+            if os.fstat(self._descriptor).st_size > START:
+                os.ftruncate(self._descriptor, self.end)
+                sync(self._descriptor)
+                self._mark()
+
+    def append(self, payload: bytes) -> None:
+        """Return once the record is durable."""
+        record = _FRAME.pack(len(payload), self._checksum(self.end, payload)) + payload
+        end = self.end + len(record)
+        with explained("write", self.path):
+            self._write(record, self.end)
+            if end > self._length and len(record) < _ZEROS // 16:
+                self._length = end + _ZEROS
+                with suppress(OSError):  # the record fits, even if the zeros do not
+                    self._write(bytes(_ZEROS), end)
+            files.step("record written")
+            sync(self._descriptor)
+            files.step("record synced")
+            self.end = end
+            self._mark()

@@ -1,0 +1,100 @@
+"""Numbered pages that never change once written.
+
+Since nothing is overwritten, pages can be written at any time and in any number of
+transactions. They become part of the store when a checkpoint's catalog names them.
+"""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from ctstore.arrays import Array, Ints
+from ctstore.storage import files
+from ctstore.storage.database import Database, Reading, sealed
+from ctstore.storage.files import damage
+
+PAGE_BYTES = 4072
+_PAGES_A_COMMIT = 4096  # LMDB holds a transaction's pages in private memory
+
+
+def spans(firsts: Ints, counts: Array) -> Ints:
+    """Each first number and those after it, `count` in all, end to end."""
+    ends = np.cumsum(counts, dtype=np.int64)
+    offsets: Ints = np.repeat(firsts - ends + counts, counts)
+    return offsets + np.arange(len(offsets))
+
+
+def page_count(size: Any) -> Any:
+    return -(-size // PAGE_BYTES)
+
+
+class Pages:
+    """A handle's view of the pages. A reader's own pages stay in memory."""
+
+    def __init__(
+        self, database: Database, next_page: int, writable: bool, reading: Reading | None = None
+    ) -> None:
+        self.database, self.next_page, self.writable = database, next_page, writable
+        self.unwritten: dict[int, bytes] = {}
+        self.written: list[range] = []  # since the last checkpoint
+        self.reading = reading  # a writer's opens on demand
+
+    def __deepcopy__(self, memo: object) -> "Pages":
+        """A read-only copy, which has yet to be given a transaction."""
+        other = copy.copy(self)
+        other.writable, other.unwritten, other.reading = False, dict(self.unwritten), None
+        return other
+
+    def close(self) -> None:
+        """End the read transaction."""
+        if self.reading is not None:
+            self.reading.close()
+            self.reading = None
+
+    def transaction(self) -> Reading:
+        if self.reading is None:
+            self.reading = self.database.read()
+        return self.reading
+
+    def get(self, number: int) -> memoryview:
+        if number in self.unwritten:
+            return memoryview(self.unwritten[number])[:-4]
+        return (self.reading or self.transaction()).get(number)
+
+    def read_into(self, first: int, count: int, target: memoryview) -> None:
+        for i in range(count):
+            page, start = self.get(first + i), i * PAGE_BYTES
+            if start + len(page) > len(target):
+                raise damage(f"page {first + i} is too long")
+            target[start : start + len(page)] = page
+
+    def read(self, first: int, size: int) -> bytearray:
+        data = bytearray(size)
+        self.read_into(first, page_count(size), memoryview(data))
+        return data
+
+    def align(self, multiple: int) -> int:
+        self.next_page = -(-self.next_page // multiple) * multiple
+        return self.next_page
+
+    def write(self, data: bytes | memoryview, count: int | None = None) -> int:
+        """Store bytes in consecutive pages, `count` if given, and return the first's number."""
+        first, view = self.next_page, memoryview(data)
+        self.next_page += page_count(len(view)) if count is None else count
+        for i, number in enumerate(range(first, self.next_page)):
+            self.unwritten[number] = sealed(number, view[i * PAGE_BYTES : (i + 1) * PAGE_BYTES])
+            if len(self.unwritten) >= _PAGES_A_COMMIT:
+                self.flush()
+        if self.written and self.written[-1].stop == first:
+            self.written[-1] = range(self.written[-1].start, self.next_page)
+        else:
+            self.written.append(range(first, self.next_page))
+        return first
+
+    def flush(self) -> None:
+        if self.writable and self.unwritten:
+            self.close()
+            self.database.write(self.unwritten)
+            self.unwritten = {}
+            files.step("pages written")

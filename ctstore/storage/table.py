@@ -1,0 +1,162 @@
+"""An ordered map between short rows of integers, changed and read in bulk.
+
+Changes wait in memory as a few sorted runs. `flush` merges them into the leaves that they touch,
+so that a page is written once for all its changes.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ctstore.arrays import Array, Flags, IntMatrix, Ints
+from ctstore.storage.leaves import LEAF_WORDS, look_up, pack, unpack
+from ctstore.storage.pages import PAGE_BYTES, Pages
+from ctstore.storage.sorting import DELETED, in_order, merged, overlay, ranks, undeleted
+
+_LOOSE_ROWS = 1 << 17
+_LEAVES_AT_ONCE = 256
+
+
+class Table:
+    """A row is `keys` key columns (one or two), then at least one value."""
+
+    def __init__(self, pages: Pages, keys: int, columns: int) -> None:
+        self.pages, self.keys, self.columns = pages, keys, columns
+        self.firsts = np.empty((0, keys), np.int64)  # of each leaf
+        self.numbers = np.empty(0, np.int64)
+        self.sizes = np.empty(0, np.int64)
+        self.last = [DELETED] * keys  # no stored key is greater
+        self._runs: list[IntMatrix] = []  # oldest first, each under half the one before
+        self._loose: list[IntMatrix] = []
+        self._loose_rows = 0
+
+    def catalog(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("firsts", "numbers", "sizes", "last")}
+
+    def load(self, catalog: dict[str, Any]) -> None:
+        vars(self).update(catalog)
+
+    @property
+    def pending_bytes(self) -> int:
+        return (self._loose_rows + sum(map(len, self._runs))) * 8 * self.columns
+
+    def put(self, rows: IntMatrix) -> None:
+        """Set rows, which now belong to the table. Of equal keys the last wins."""
+        if len(rows):
+            self._loose.append(rows)
+            self._loose_rows += len(rows)
+            if self._loose_rows > _LOOSE_ROWS:
+                self._sorted_runs()
+
+    def _blanks(self, keys: Array) -> IntMatrix:
+        rows = np.full((len(keys), self.columns), DELETED)
+        rows[:, : self.keys] = keys.reshape(len(keys), self.keys)
+        return rows
+
+    def delete(self, keys: Array) -> None:
+        self.put(self._blanks(keys))
+
+    def _sorted_runs(self) -> list[IntMatrix]:
+        if self._loose:
+            rows = in_order(np.concatenate(self._loose), self.keys)
+            self._loose, self._loose_rows = [], 0
+            run = merged(rows[:0], rows, self.keys)
+            while self._runs and len(self._runs[-1]) <= 2 * len(run):
+                run = merged(self._runs.pop(), run, self.keys)
+            self._runs.append(run)
+        return self._runs
+
+    def _read(self, leaves: Array) -> IntMatrix:
+        words = np.empty((len(leaves), LEAF_WORDS), np.int64)
+        if len(leaves):
+            memory, get = words.data.cast("B"), self.pages.get
+            for i, number in enumerate(self.numbers[leaves].tolist()):
+                page = get(number)
+                memory[i * PAGE_BYTES : i * PAGE_BYTES + len(page)] = page
+        return words
+
+    def _leaf_of(self, rows: IntMatrix) -> Ints:
+        return ranks(self.firsts, rows, self.keys, inclusive=True) - 1
+
+    def get(self, keys: Array) -> tuple[IntMatrix, Flags]:
+        """The row of each key, and whether it has one."""
+        rows = self._blanks(keys)
+        if len(self.numbers) and len(rows):
+            leaf_of = self._leaf_of(rows)
+            leaf_of[
+                ranks(np.array([self.last]), rows, self.keys) > 0
+            ] = -1  # rising keys read no page
+            wanted = np.zeros(len(self.numbers) + 1, np.bool_)
+            wanted[leaf_of] = True
+            leaves = np.flatnonzero(wanted[:-1])
+            places = np.cumsum(wanted)[leaf_of] - 1
+            places[leaf_of < 0] = -1
+            for start in range(0, len(leaves), _LEAVES_AT_ONCE):
+                words = self._read(leaves[start : start + _LEAVES_AT_ONCE])
+                look_up(words, places - start, self.keys, rows)
+        for run in self._sorted_runs():
+            overlay(run, self.keys, rows)
+        return rows, rows[:, -1] != DELETED
+
+    def scan(self, start: tuple[int, ...] = (), step: int = 1 << 16) -> Iterator[IntMatrix]:
+        """The rows from key `start` on, in order, in pieces that begin near `step` rows."""
+        low = np.array([start or [DELETED] * self.keys])
+        while True:
+            runs = [run[ranks(run, low, self.keys)[0] :] for run in self._sorted_runs()]
+            first = max(int(self._leaf_of(low)[0]), 0)
+            end = min(first + step // 1024 + 1, len(self.numbers))
+            stored = unpack(self._read(np.arange(first, end)), self.columns)
+            sources = [stored[ranks(stored, low, self.keys)[0] :], *runs]
+            stops = [run[step, : self.keys].tolist() for run in runs if len(run) > step]
+            stops += self.firsts[end : end + 1].tolist()
+            if stops:
+                low = np.array([min(stops)])
+                sources = [rows[: ranks(rows, low, self.keys)[0]] for rows in sources]
+            rows = sources[0]
+            for newer in sources[1:]:
+                rows = merged(rows, newer, self.keys)
+            if len(rows := undeleted(rows)):
+                yield rows
+            if not stops:
+                return
+            step = min(2 * step, max(step, 1 << 16))
+
+    def flush(self) -> None:
+        runs = self._sorted_runs()
+        while len(runs) > 1:
+            runs[-2:] = [merged(runs[-2], runs[-1], self.keys)]
+        if not runs:
+            return
+        changes = runs[0]
+        # The changes from cuts[i] to cuts[i + 1] belong to leaf i.
+        cuts = np.r_[0, ranks(changes, self.firsts[1:], self.keys), len(changes)]
+        touched = np.diff(cuts) > 0
+        if len(self.numbers):  # a thin leaf joins its touched neighbour
+            beside = np.r_[False, touched[:-1]] | np.r_[touched[1:], False]
+            touched |= beside & (self.sizes < PAGE_BYTES // 2)
+        edges = np.flatnonzero(np.diff(np.r_[False, touched, False])).reshape(-1, 2).tolist()
+        parts, done = [], 0
+        for first, end in edges:
+            parts.append(
+                (self.firsts[done:first], self.numbers[done:first], self.sizes[done:first])
+            )
+            for start in range(first, end, _LEAVES_AT_ONCE):
+                done = min(start + _LEAVES_AT_ONCE, end)
+                old = unpack(
+                    self._read(np.arange(start, min(done, len(self.numbers)))), self.columns
+                )
+                parts += self._write(
+                    undeleted(merged(old, changes[cuts[start] : cuts[done]], self.keys))
+                )
+        parts.append((self.firsts[done:], self.numbers[done:], self.sizes[done:]))
+        self.firsts, self.numbers, self.sizes = map(np.concatenate, zip(*parts, strict=True))
+        self.last, self._runs = max(self.last, changes[-1, : self.keys].tolist()), []
+
+    def _write(self, rows: IntMatrix) -> Iterator[tuple[IntMatrix, Ints, Ints]]:
+        for start in range(0, len(rows), 1 << 20):
+            part = rows[start : start + (1 << 20)]
+            leaves, sizes = pack(part)
+            used = zip(leaves.view(np.uint8), sizes.tolist(), strict=True)
+            numbers = np.array([self.pages.write(leaf.data[:size]) for leaf, size in used])
+            yield part[np.cumsum(leaves[:, 0]) - leaves[:, 0], : self.keys], numbers, sizes

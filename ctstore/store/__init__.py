@@ -1,0 +1,1 @@
+"""The Python API: stores, snapshots and their answers."""

@@ -1,0 +1,1 @@
+"""The weighted (α, β) cover tree with buckets: its updates and its searches."""

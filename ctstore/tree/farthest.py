@@ -1,0 +1,236 @@
+"""Exact farthest-first search.
+
+A max-heap holds unopened areas by their ceilings and opened buckets by their farthest points.
+An entry is brought up to date only when it reaches the top, and within a bucket a point only
+while it could be the farthest.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from ctstore.arrays import Array, Flags, Floats, Ints, Layout, Matrix, grown
+from ctstore.jit import Struct, callback, helper, inline, kernel
+from ctstore.jit.heap import Heap, outranks, pop, push, replace_top
+from ctstore.jit.intmap import ABSENT, IntMap, get
+from ctstore.metric.distance import distance, padded
+from ctstore.source import Found
+from ctstore.tree.areas import Areas, new_area, open_subtree, sync
+from ctstore.tree.buckets import Reader, coords_of, list_bucket
+from ctstore.tree.layout import NONE, Tree
+
+_BUCKET = np.dtype(
+    [
+        ("first", "i8"),  # of its points
+        ("count", "i8"),
+        ("best", "i8"),  # the farthest, or NONE while that is unknown
+        ("evictions", "i8"),  # the arena's, when the spots were listed
+    ]
+)
+_POINT = np.dtype([("gap", "f8"), ("seen", "i4"), ("spot", "i4")])
+
+_GONE = -1.0  # the gap of a point that was taken
+_UNSURE = -1  # the tie of a heap entry that is only a bound, so that it is opened first
+_PICKS_A_CALL = 1 << 16
+
+
+class Search(Struct):
+    areas: Areas
+    heap: Heap
+    reader: Reader
+    taken: IntMap
+    within: Flags  # empty for the whole tree
+    buckets: Annotated[Array, Layout(_BUCKET)]
+    bucket_count: int
+    points: Annotated[Array, Layout(_POINT)]
+    point_count: int
+    floor: float  # some point is known to be this far
+
+    def __init__(self, tree: Tree, centers: Matrix, taken: Ints, more: int) -> None:
+        self.areas, self.heap, self.reader = Areas(tree, centers, more), Heap(), Reader(tree)
+        self.taken, self.within = IntMap(taken), np.empty(0, np.bool_)
+        self.buckets, self.points = np.empty(256, _BUCKET), np.empty(1 << 15, _POINT)
+
+    @callback
+    def grow_search(self, points: int) -> None:
+        self.buckets = grown(self.buckets, self.bucket_count + 1)
+        self.points = grown(self.points, points)
+
+
+def farthest_points(
+    tree: Tree,
+    centers: Matrix,
+    taken: Ints,
+    count: int,
+    radius: float,
+    as_centers: bool,
+    within: Flags | None = None,
+) -> Found:
+    """The points farthest from `centers` (at least one), in turn, while beyond `radius`.
+
+    `within` confines the search to the buckets of the nodes that it flags.
+    """
+    count = min(count, len(tree))
+    search = Search(tree, centers, taken, count if as_centers else 0)
+    if within is not None:
+        search.within = within
+    keys, gaps = np.empty(count, np.int64), np.empty(count)
+    coords = np.empty((count, tree.space.rank))
+    done, step = 0, max(_PICKS_A_CALL // tree.width, 16)
+    while done < count:
+        part = slice(done, done + step)
+        found = _pick(search, keys[part], coords[part], gaps[part], radius, as_centers)
+        done += found
+        if found < step:
+            break
+    return Found(keys[:done], coords[:done], gaps[:done])
+
+
+@helper
+def _find_spots(search: Search, at: int) -> None:
+    """Make sure that an opened bucket's rows are in the cache, and that its points know where."""
+    tree, area = search.areas.tree, search.areas.areas[at]
+    bucket, spots = search.buckets[area.opened], search.reader.spots
+    if bucket.evictions != tree.arena.evictions:
+        list_bucket(tree, area.node, spots)
+        for i in range(spots.size):
+            search.points[bucket.first + i].spot = spots.items[i]
+        bucket.evictions = tree.arena.evictions
+
+
+@helper
+def _open_bucket(search: Search, at: int) -> None:
+    tree, area = search.areas.tree, search.areas.areas[at]
+    first, count = search.point_count, tree.nodes[area.node].credited
+    if first + count > len(search.points) or search.bucket_count == len(search.buckets):
+        search.grow_search(first + count)
+    area.opened = search.bucket_count
+    search.bucket_count += 1
+    search.point_count += count
+    bucket = search.buckets[area.opened]
+    bucket.first, bucket.count, bucket.best, bucket.evictions = first, count, NONE, NONE
+    _find_spots(search, at)
+    center = search.areas.centers[area.nearest]
+    for i in range(first, first + count):
+        point = search.points[i]
+        row = tree.arena.rows[point.spot]
+        point.gap = distance(tree.space.norm, center, coords_of(tree, row, search.reader))
+        point.seen = 0
+        if search.taken.size and get(search.taken, row[0]) != ABSENT:
+            point.gap = _GONE
+
+
+@helper
+def _update(search: Search, at: int, i: int, floor: float) -> None:
+    """Show a point its bucket's new centers, until it has seen all or is nearer than `floor`."""
+    areas, point = search.areas, search.points[i]
+    tree, area = areas.tree, areas.areas[at]
+    coords = coords_of(tree, tree.arena.rows[point.spot], search.reader)
+    gap, seen = point.gap, np.int64(point.seen)
+    while seen < area.size and gap >= floor and gap > 0:
+        entry = areas.listed[area.start + seen]
+        if entry.gap <= padded(area.bound + gap):
+            gap = min(gap, distance(tree.space.norm, areas.centers[entry.center], coords))
+        seen += 1
+    point.gap, point.seen = gap, seen
+
+
+@inline
+def _arrival(search: Search, i: int) -> int:
+    return int(search.areas.tree.arena.rows[search.points[i].spot, 0])
+
+
+@helper
+def _rank_bucket(search: Search, at: int) -> None:
+    """Re-key the top entry, an opened bucket, by its farthest point or a bound under the floor."""
+    area, points = search.areas.areas[at], search.points
+    bucket = search.buckets[area.opened]
+    floor, best, tie, rest = max(search.floor, 0.0), NONE, _UNSURE, _GONE
+    for i in range(bucket.first, bucket.first + bucket.count):
+        if points[i].gap >= floor:
+            if points[i].seen < area.size:
+                _update(search, at, i, floor)
+            gap = points[i].gap
+            if gap >= floor and (best == NONE or outranks(gap, _arrival(search, i), floor, tie)):
+                floor, best, tie = gap, i, _arrival(search, i)
+        rest = max(rest, points[i].gap)
+    bucket.best, area.ceiling = best, max(rest, 0.0)
+    if best != NONE:
+        search.floor = floor
+    if rest == _GONE:
+        pop(search.heap)
+    else:
+        replace_top(search.heap, rest, tie, at)
+
+
+@helper
+def _top_is_farthest(search: Search, at: int) -> bool:
+    bucket = search.buckets[search.areas.areas[at].opened]
+    _find_spots(search, at)
+    if bucket.best != NONE:
+        gap = search.points[bucket.best].gap
+        _update(search, at, bucket.best, gap)
+        if search.points[bucket.best].gap == gap:
+            return True
+    _rank_bucket(search, at)
+    return False
+
+
+@inline
+def _tie_of(search: Search, at: int) -> int:
+    area = search.areas.areas[at]
+    return search.areas.tree.nodes[area.node].oldest if area.is_bucket else _UNSURE
+
+
+@helper
+def _find_farthest(search: Search, radius: float) -> int:
+    """The bucket area whose best point is the farthest of all, if that is beyond `radius`."""
+    areas, heap = search.areas, search.heap
+    search.floor = 0.0
+    while heap.size and heap.entries[0].key > radius:
+        at, key = heap.entries[0].item, heap.entries[0].key
+        sync(areas, at)
+        area = areas.areas[at]
+        if area.opened != NONE:
+            if _top_is_farthest(search, at):
+                return int(at)
+        elif area.ceiling < key:
+            replace_top(heap, area.ceiling, _tie_of(search, at), at)
+        elif area.is_bucket and len(search.within) and not search.within[area.node]:
+            pop(heap)
+        elif area.is_bucket:
+            _open_bucket(search, at)
+        else:
+            pop(heap)
+            first = areas.count
+            open_subtree(areas, at)
+            for part in range(first, areas.count):
+                sync(areas, part)
+                push(heap, areas.areas[part].ceiling, _tie_of(search, part), part)
+    return NONE
+
+
+@kernel
+def _pick(
+    search: Search, keys: Ints, coords: Matrix, gaps: Floats, radius: float, as_centers: bool
+) -> int:
+    areas, tree = search.areas, search.areas.tree
+    if areas.count == 1:
+        push(search.heap, np.inf, _UNSURE, new_area(areas, 0, tree.root, False))
+    for i in range(len(keys)):
+        at = _find_farthest(search, radius)
+        if at == NONE:
+            return i
+        bucket, top = search.buckets[areas.areas[at].opened], areas.areas[0]
+        point = search.points[bucket.best]
+        row = tree.arena.rows[point.spot]
+        keys[i], gaps[i] = row[0], point.gap
+        found = coords_of(tree, row, search.reader)
+        for j in range(len(found)):
+            coords[i, j] = found[j]
+        if as_centers and point.gap > 0:
+            for j in range(len(found)):
+                areas.centers[top.size, j] = found[j]
+            top.size = top.synced = top.size + 1
+        areas.ceiling, point.gap, bucket.best = point.gap, _GONE, NONE
+    return len(keys)
