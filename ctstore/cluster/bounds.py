@@ -10,11 +10,15 @@ from ctstore.jit import kernel
 from ctstore.metric.distance import distance, padded
 from ctstore.source import Found
 
+MAX_PROOF = 24_000  # outliers for which the farthest-first order is followed, to prove a bound
+
 _BISECTIONS = 7
+_CELLS = 2048
 
 
 def proof_order(problem: Problem) -> Found:
-    return problem.order(problem.k + problem.z + 1)
+    """Gonzalez's centers, and enough points after them for `order_bound`, if that is practical."""
+    return problem.order(problem.k + 1 + (problem.z if problem.z <= MAX_PROOF else 0))
 
 
 def order_bound(problem: Problem, order: Found) -> float:
@@ -48,10 +52,11 @@ def weight_bound(problem: Problem, core: Coreset, known: float, radius: float) -
     radius r meets only one, so if all but the k heaviest outweigh z, the optimum exceeds r.
     """
     space = problem.source.space
-    heavy = np.argsort(-core.weights, kind="stable")[: np.count_nonzero(core.weights > 1)]
+    heavy = np.argsort(-core.weights, kind="stable")[:_CELLS]
+    heavy = heavy[core.weights[heavy] > 1]
     # Whole cells come first. A representative alone is a cell too, of one point and no spread.
-    coords = np.concatenate([core.points.coords[heavy], core.points.coords])
-    weights = np.concatenate([core.weights[heavy], np.ones_like(core.weights)])
+    coords = np.concatenate([core.points.coords[heavy], core.points.coords[:_CELLS]])
+    weights = np.concatenate([core.weights[heavy], np.ones_like(core.weights[:_CELLS])])
     spreads = np.where(weights > 1, core.radius, 0.0)
     to_fixed = nearest(space, coords, problem.fixed)[1] * (1 - 1e-9) - spreads
     low, high = known, radius

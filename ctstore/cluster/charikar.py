@@ -15,11 +15,12 @@ from ctstore.source import Found
 MAX_POINTS = 16_384  # a run takes quadratic time
 
 _PAST_ROUNDING = 1 + 1e-11
+_TINY = 1e-310  # below this, floats are too coarse to bisect
 
 
 class Outcome(NamedTuple):
     centers: Found
-    refuted: float  # the largest guess that failed, or 0
+    refuted: float  # with enough slack, the optimum is at least this
 
 
 class OutliersCluster:
@@ -56,14 +57,17 @@ class OutliersCluster:
         return mass
 
     def search(self, slack: Callable[[float], float], low: float, step: float) -> Outcome:
-        """The centers for a guess within 1 + `step` of one that failed, or of `low`.
+        """The centers for a guess of `low`, or else within 1 + `step` of one that failed.
 
-        `low` must be positive. Guesses run up from it, doubling, and are then bisected.
+        `low` may be 0 only if there are at most k + z positions, and the coreset has them all.
         """
         refuted, guess = 0.0, low
         while (rows := self.run(guess, slack(guess))) is None:
-            refuted, guess = guess, max(2 * guess, min(guess * guess / low, self._ceiling()))
-        while refuted and guess > refuted * (1 + step):
+            if guess == 0:  # any other radius is at least the least distance
+                refuted = guess = low = float(self.problem.order(len(self.coords)).distances[-1])
+            else:
+                refuted, guess = guess, max(2 * guess, min(guess / low * guess, self._ceiling()))
+        while refuted and guess > refuted * (1 + step) + _TINY:
             middle = math.sqrt(guess) * math.sqrt(refuted)
             if (found := self.run(middle, slack(middle))) is None:
                 refuted = middle

@@ -1,6 +1,7 @@
 """What a query asks for. Importing this compiles nothing."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -20,7 +21,7 @@ METHODS = {
 
 MAX_TREES = 1000
 
-_CHECKS = {
+_CHECKS: dict[str, Callable[[object], float]] = {
     "effort": lambda value: number("effort", value, 0, 1e6),
     "seed": lambda value: whole("seed", value, 0, 2**64 - 1),
     "eps": lambda value: number("eps", value, 1e-9, 1e6),

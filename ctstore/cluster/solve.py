@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ctstore.cluster.best import MAX_SEARCHED_K, Best
 from ctstore.cluster.bounds import order_bound, proof_order
 from ctstore.cluster.geometry import no_points
 from ctstore.cluster.levels import as_levels
@@ -28,10 +29,13 @@ def solve(source: Source, request: Request) -> Solution:
             return solve_ensemble(problem, tree, request.eps, request.mu, request.trees)
         if len(source) and problem.k:
             return solve_coreset(problem, tree, request.eps, request.mu)
-    return solve_greedy(problem)
+    effort = 1.0 if request.effort is None else float(request.effort)
+    if request.method == "best" and effort and 0 < problem.k <= MAX_SEARCHED_K:
+        return Best(problem, effort, int(request.seed or 0)).solve()
+    return _solve_greedy(problem)
 
 
-def solve_greedy(problem: Problem) -> Solution:
+def _solve_greedy(problem: Problem) -> Solution:
     order = proof_order(problem)
     factor = None if problem.z else 2.0
     return problem.solution(problem.greedy(order), order_bound(problem, order), factor)

@@ -12,6 +12,7 @@ from ctstore.cluster.problem import Problem, Solution
 from ctstore.cluster.request import MAX_TREES
 from ctstore.metric.space import Space
 from ctstore.source import Found, Levels
+from ctstore.tree.memory import from_coords
 
 DEFAULT_TREES = 10
 
@@ -33,8 +34,6 @@ def ensemble_factor(trees: int) -> float:
 
 def ensemble(space: Space, points: Found, k: int, trees: int) -> Found:
     """Algorithm 5: of m trees with β = α^(p/m), the level ℓ(k) with the least separation."""
-    from ctstore.tree.memory import from_coords
-
     if len(points.keys) <= k:
         return points
     alpha, levels = trees + 1.0, []
@@ -76,14 +75,8 @@ def _with_outliers(problem: Problem, core: Coreset, eps: float | None, step: flo
 
     The second is how the thesis ran its experiments, and usually finds the smaller radius.
     """
-    solver, order = charikar.OutliersCluster(problem, core), proof_order(problem)
-    bound = order_bound(problem, order)
-    if not bound and (rows := solver.run(0.0, 0.0)) is not None:
-        answer = problem.measure(take(core.points, rows))
-        if answer.radius == 0:
-            return problem.solution(answer, 0.0, 3.0)
-    # With at most k + z positions, a radius that is not 0 is at least their least distance.
-    bound = bound or float(order.distances[-1])
+    solver = charikar.OutliersCluster(problem, core)
+    bound = order_bound(problem, proof_order(problem))
     if eps is None:
         proved = solver.search(lambda guess: core.radius, bound, step)
         base, spread = 3 * (1 + step), 5
