@@ -7,6 +7,8 @@ import numpy as np
 from ctstore.arrays import Array, Floats, Layout, Matrix
 from ctstore.jit import Struct, helper, inline, kernel
 from ctstore.jit.heap import Heap, outranks, pop, push
+from ctstore.jit.stack import Stack, take
+from ctstore.jit.stack import append as stack_up
 from ctstore.metric.space import Space
 from ctstore.nets.cells import ELDER, GAP, HOME, ROW, SERVER, Cells, friend_at, prune, refresh
 from ctstore.nets.lists import append, copy_values
@@ -23,18 +25,20 @@ class Greedy(Struct):
     """Picks until there are `count`, or no gap exceeds `radius`.
 
     A point that outranks every point it could affect has its final gap, so it may be picked out
-    of turn. With `run_on` below 1, a cell goes on picking, while its neighbourhood is in the
-    processor's cache, until its gap has shrunk by that factor. The picks then need sorting.
+    of turn. With `depth_first`, the newest cell goes on picking until it is done, while its
+    neighbourhood is in the processor's cache. That cannot stop at a count, and needs a sort after.
     """
 
     state: Cells
     step: Step
     queue: Heap  # every cell, under a gap that it once had
+    pending: Stack  # takes the place of the queue when depth first
     waiting: Heap  # the cells of the current run, each held up by the one above it
     count: int
     radius: float
-    run_on: float
+    depth_first: bool
     least_wins: int  # that open a cell
+    wins_per_near: int
     max_links: int
     crowded: bool  # the friends lists are at their limit, so no more cells open
     scales: Floats  # where the net-tree's levels begin, falling, down to 0
@@ -47,10 +51,10 @@ class Greedy(Struct):
     def __init__(self, space: Space, coords: Matrix, start: int = 0) -> None:
         n = len(coords)
         self.state, self.step = Cells(space, coords, start), Step(n)
-        self.queue, self.waiting = Heap(), Heap()
+        self.queue, self.pending, self.waiting = Heap(), Stack(), Heap()
         self.coords, self.sleepers, self.scales = coords, np.empty(0, SLEEPER), np.zeros(1)
-        self.count, self.run_on, self.max_links = n, 1.0, _LINKS_PER_POINT * n
-        self.least_wins = 32
+        self.count, self.max_links = n, _LINKS_PER_POINT * n
+        self.least_wins, self.wins_per_near = 24, 2
 
     def run(self) -> None:
         _run(self)
@@ -77,6 +81,23 @@ def _top(heap: Heap, state: Cells, requeue: bool) -> int:
         if live and requeue:
             _enqueue(heap, state, which)
     return -1
+
+
+@helper
+def _schedule(greedy: Greedy, which: int) -> None:
+    if greedy.depth_first:
+        stack_up(greedy.pending, which)
+    else:
+        _enqueue(greedy.queue, greedy.state, which)
+
+
+@inline
+def _next_cell(greedy: Greedy) -> int:
+    while greedy.pending.size:
+        which = take(greedy.pending)
+        if greedy.state.cells[which].gap > greedy.radius:
+            return which
+    return _top(greedy.queue, greedy.state, True)
 
 
 @helper
@@ -115,10 +136,12 @@ def _pick(greedy: Greedy, gap: float) -> None:
         step.level_start = state.picked
     won = claim(state, step)
     # While points sleep, every pick is a pivot, so that they find it when they wake.
-    opening = state.slack > 0 or (won >= greedy.least_wins and not greedy.crowded)
+    # Otherwise a new cell must pay: the more cells a pick is near, the less one more would prune.
+    pays = won >= greedy.least_wins + greedy.wins_per_near * step.near_count
+    opening = state.slack > 0 or (pays and not greedy.crowded)
     settle(state, step, opening)
     if opening:
-        _enqueue(greedy.queue, state, state.count - 1)
+        _schedule(greedy, state.count - 1)
         if state.links > greedy.max_links:
             for which in range(state.count):
                 prune(state, which)
@@ -127,9 +150,8 @@ def _pick(greedy: Greedy, gap: float) -> None:
 
 @inline
 def _run_cell(greedy: Greedy, first: int) -> None:
-    """Pick in the top cell, and wherever that has to wait for a friend."""
+    """Pick in a cell, and wherever that has to wait for a friend."""
     state, which = greedy.state, first
-    floor = max(greedy.radius, state.cells[first].gap * greedy.run_on)
     while True:
         cell = state.cells[which]
         if cell.gap < _PRUNE_AFTER * cell.pruned_at:
@@ -144,7 +166,7 @@ def _run_cell(greedy: Greedy, first: int) -> None:
         which = _top(greedy.waiting, state, False)
         if which >= 0:
             pop(greedy.waiting)
-        elif state.cells[first].gap > floor:
+        elif greedy.depth_first and state.cells[first].gap > greedy.radius:
             which = first
         else:
             return
@@ -155,15 +177,15 @@ def _run(greedy: Greedy) -> None:
     state = greedy.state
     only = state.count - 1
     refresh(state, only)
-    _enqueue(greedy.queue, state, only)
+    _schedule(greedy, only)
     while state.picked < greedy.count:
-        which = _top(greedy.queue, state, True)
+        which = _next_cell(greedy)
         gap = state.cells[which].gap if which >= 0 else 0.0
         if state.slack > (0.0 if greedy.crowded else gap * greedy.tolerance):
             prune(state, state.cell_of[greedy.sleepers[greedy.woken].anchor])
             which = _wake(greedy)
             if which >= 0:
-                _enqueue(greedy.queue, state, which)
+                _schedule(greedy, which)
             allow_interrupt(state.meter)
         elif gap > greedy.radius:
             _run_cell(greedy, which)

@@ -28,7 +28,7 @@ class HST:
     evaluations: int
 
     def __init__(self, points: Input, *, metric: str | None = None, seed: int = 0) -> None:
-        self._points = read = read_points(points, metric)
+        self._points = read = read_points(points, metric).kept()
         n, space, meter = len(read), read.space, Meter(read.space)
         links = ring_spanner(meter, read.coords, seed)
         order = np.argsort(links.lengths, kind="stable")

@@ -28,7 +28,7 @@ class Lists(Struct):
     def pack_lists(self, extra: int) -> None:
         """Close the holes, and leave at least `extra` rows free."""
         _pack(self, np.argsort(self.spans["start"][: self.used]))
-        if 3 * self.end // 2 + extra > len(self.items):
+        if self.end + max(extra, self.end // 2) > len(self.items):
             self.items = grown(self.items[: self.end], 2 * self.end + extra)
 
 

@@ -37,7 +37,7 @@ class NetTree:
         if not isinstance(base, Real) or not 5 < float(base) <= _MAX_BASE:
             raise UsageError(f"base must be above 5 and at most {_MAX_BASE:,.0f}, not {base!r}")
         self.base = float(base)
-        self._points = read = read_points(points, metric)
+        self._points = read = read_points(points, metric).kept()
         if not len(read):
             self.permutation = empty_order().reported(read)
             self.representatives = self.parents = self.leaves = np.empty(0, np.int64)

@@ -10,8 +10,6 @@ from ctstore.metric.space import Space
 from ctstore.nets.greedy import Greedy
 from ctstore.nets.points import Input, Points, read_points
 
-_RUN_ON = 0.05
-
 
 @dataclass(frozen=True)
 class Permutation:
@@ -59,11 +57,8 @@ def farthest_first(
         return empty_order()
     greedy = Greedy(space, coords, start)
     greedy.state.fill(coords)
-    greedy.radius = max(radius, 0.0)
-    if count < len(coords):
-        greedy.count = count
-    else:
-        greedy.run_on = _RUN_ON
+    greedy.count, greedy.radius = min(count, len(coords)), max(radius, 0.0)
+    greedy.depth_first = count >= len(coords)
     greedy.run()
     rows, distances, predecessors, evaluations = order_of(greedy, copies=radius < 0)
     return Order(rows[:count], distances[:count], predecessors[:count], evaluations)
@@ -72,15 +67,15 @@ def farthest_first(
 def order_of(greedy: Greedy, *, copies: bool) -> Order:
     """The picks of a finished run in their turn, and then their copies."""
     state, picks = greedy.state, greedy.state.picks
-    chosen = picks[: state.picked]
-    if greedy.run_on < 1:
-        chosen = chosen.take(_by_rank(chosen["gap"].copy(), chosen["row"], len(picks)))
+    rows, gaps, first_copy = picks["row"], picks["gap"], len(picks) - state.copies
+    turns = np.arange(state.picked)
+    if greedy.depth_first:
+        turns = _by_rank(gaps[: state.picked].copy(), rows[: state.picked], len(picks))
     if copies:
-        rest = picks[len(picks) - state.copies :]
-        chosen = np.concatenate([chosen, rest.take(np.argsort(rest["row"]))])
-    predecessors = picks["row"][chosen["server"]]
+        turns = np.append(turns, first_copy + np.argsort(rows[first_copy:]))
+    predecessors = rows[picks["server"][turns]]
     predecessors[0] = -1
-    return Order(chosen["row"].copy(), chosen["gap"].copy(), predecessors, state.meter.evaluations)
+    return Order(rows[turns], gaps[turns], predecessors, state.meter.evaluations)
 
 
 def _by_rank(gaps: Floats, rows: Ints, n: int) -> Ints:
@@ -92,7 +87,7 @@ def _by_rank(gaps: Floats, rows: Ints, n: int) -> Ints:
     row_bits = (1 << n.bit_length()) - 1
     keys = (~gaps.view(np.int64) & ~row_bits) | rows
     keys.sort()
-    place = np.empty(n, np.int32 if n < 2**31 else np.int64)
+    place = np.empty(n, np.int64)
     place[rows] = np.arange(len(rows))
     order = place.take(keys & row_bits)
     mended: Ints = order.take(np.argsort(-gaps.take(order), kind="stable"))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Protocol, runtime_checkable
 
@@ -42,6 +42,10 @@ class Points:
 
     def __len__(self) -> int:
         return len(self.coords)
+
+    def kept(self) -> "Points":
+        """A copy that the caller's later changes to its array cannot reach."""
+        return replace(self, coords=self.coords.copy())
 
     def ids_of(self, rows: Ints) -> Array:
         return rows if self.ids is None else self.ids[rows]
@@ -93,8 +97,7 @@ def _read_array(source: ArrayLike, metric: str) -> Points:
         raise DataError(f"row {row}, column {column}: a coordinate is missing (NaN)")
     for row, column, reason in refusals(points, metric):
         raise DataError(f"row {row}{f', column {column}' if column >= 0 else ''}: {reason}")
-    coords = space.embed(points)
-    return Points(space, coords.copy() if coords is points else coords)  # trees outlive the call
+    return Points(space, space.embed(points))
 
 
 def _numbers(source: ArrayLike) -> Array:

@@ -1,4 +1,5 @@
 import signal
+from itertools import product
 
 import numpy as np
 import pytest
@@ -31,15 +32,11 @@ def test_equals_the_plain_loop(metric, shape):
 def test_no_tuning_changes_the_order(metric, shape):
     case = Case(metric, shape, 300, seed=1)
     expected = case.greedy(start=7)
-    for least_wins, run_on, max_links in [
-        (1, 1, 10**6),
-        (1, 0, 10**6),
-        (4, 0.5, 10**6),
-        (2, 0, 60),
-    ]:
+    for least_wins, depth_first, max_links in product((1, 4), (False, True), (60, 10**6)):
         greedy = Greedy(case.space, case.coords, 7)
         greedy.state.fill(case.coords)
-        greedy.least_wins, greedy.run_on, greedy.max_links = least_wins, run_on, max_links
+        greedy.least_wins, greedy.wins_per_near = least_wins, 0
+        greedy.depth_first, greedy.max_links = depth_first, max_links
         greedy.run()
         assert_same(order_of(greedy, copies=True), expected)
 
