@@ -110,7 +110,7 @@ def refresh(state: Cells, which: int) -> None:
 @inline
 def _may_meet(state: Cells, one: int, other: int, length: float) -> bool:
     a, b = state.cells[one], state.cells[other]
-    alive = (min(a.gap, b.gap) > 0) | (state.slack > 0)
+    alive: bool = (min(a.gap, b.gap) > 0) | (state.slack > 0)
     near: bool = length <= padded(a.reach + b.reach + max(a.gap, b.gap) + 3 * state.slack)
     return near & alive
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ctstore.arrays import Floats, Ints
+from ctstore.arrays import Array, Floats, Ints
 from ctstore.jit import Struct, inline, kernel
 from ctstore.metric.space import EARTH_RADIUS_KM, GLOBE
 from ctstore.nets.greedy import SLEEPER, Greedy
@@ -112,7 +112,7 @@ def guided_permutation(
     ).reported(read)
 
 
-def _sleepers(tree: HST) -> np.ndarray:
+def _sleepers(tree: HST) -> Array:
     """Each row but the first, with the node where it parts from a lower row, from the root down."""
     rows, parents = tree.representatives[:-1], tree.parents[:-1]
     parting = np.flatnonzero(rows != tree.representatives[parents])

@@ -11,7 +11,7 @@ from ctstore.errors import UsageError
 from ctstore.nets.branches import Branches
 from ctstore.nets.greedy import Greedy
 from ctstore.nets.permutation import Permutation, empty_order, order_of
-from ctstore.nets.points import Input, check_metric, read_points
+from ctstore.nets.points import Input, Points, check_metric, read_points
 from ctstore.nets.units import to_working
 
 _LONGEST, _SHORTEST = 1e156, 5e-324  # every distance between valid points lies between these
@@ -27,11 +27,13 @@ class NetTree:
     Node 0 is the root, and levels fall from there. A leaf is a point and its copies.
     """
 
+    base: float
     permutation: Permutation
     representatives: Ints  # each node's row
     levels: Floats  # whole numbers, and -inf for leaves
     parents: Ints  # -1 for the root
     leaves: Ints  # each row's leaf
+    _points: Points
 
     def __init__(self, points: Input, *, metric: str | None = None, base: float = 11) -> None:
         if not isinstance(base, Real) or not 5 < float(base) <= _MAX_BASE:

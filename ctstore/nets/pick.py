@@ -62,7 +62,7 @@ def survey(state: Cells, step: Step, which: int) -> int:
         apart = measure(state.meter, pivots[state.count], pivots[friend])
         near = apart <= padded(other.reach + other.gap)
         if near & outranks(other.gap, other.row, cell.gap, cell.row):
-            return friend
+            return int(friend)
         step.near[count].cell, step.near[count].distance = friend, apart
         count += near
     step.near_count = count

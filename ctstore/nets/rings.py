@@ -47,9 +47,9 @@ def ring_spanner(meter: Meter, coords: Matrix, seed: int) -> Links:
         # Where all distances are much the same, cuts are lopsided and this spares n² edges.
         served = (hub[rows] == hub[pivots]) & (hub[rows] >= 0)
         served &= to_hub[rows] + to_hub[pivots] <= 2 * lengths
-        joined = Links(rows[~served], pivots[~served], lengths[~served])
-        hub[joined.a], to_hub[joined.a] = joined.b, joined.lengths
-        found.append(Links(*(column[joined.lengths > 0] for column in joined)))
+        hub[rows[~served]], to_hub[rows[~served]] = pivots[~served], lengths[~served]
+        joined = ~served & (rows != pivots)
+        found.append(Links(rows[joined], pivots[joined], lengths[joined]))
         order = _by_group_and_length(sizes, lengths)
         rows, inner = rows[order], _inner_sizes(starts, sizes, lengths[order], n)
         sizes = np.column_stack([inner, sizes - inner]).ravel()

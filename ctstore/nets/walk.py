@@ -46,13 +46,13 @@ class Walk(Struct):
 
         Each side of a pair is worth a half, shared among its points.
         """
-        branches, total = self.balls.branches, 0.0
-        n = int(branches["stop"][0])
+        starts, stops = (self.balls.branches[end].copy() for end in ("start", "stop"))
+        n, shares, total = int(stops[0]), 0.5 / (stops - starts), 0.0
         for focus in np.random.default_rng(0).integers(n, size=_SAMPLES).tolist():
             for found in self.batches(4096, focus):
-                a, b = branches[found["a"]], branches[found["b"]]
-                own = np.where((a["start"] <= focus) & (focus < a["stop"]), a, b)
-                total += float(np.sum(0.5 / (own["stop"] - own["start"])))
+                a, b = found["a"], found["b"]
+                own = np.where((starts[a] <= focus) & (focus < stops[a]), a, b)
+                total += float(shares[own].sum())
         return total * n / _SAMPLES
 
 
