@@ -50,11 +50,7 @@ class OutliersCluster:
         return np.array(centers, np.int64) if fits else None
 
     def _mass(self, rows: Ints, ball: float) -> Floats:
-        """How much of the weight of `rows` lies within `ball` of each point."""
-        mass, weights = np.zeros(len(self.coords)), self.core.weights[rows]
-        for pairs in self.sweep.pairs(self.coords[rows], ball):
-            mass += np.bincount(pairs.near, weights[pairs.rows].repeat(pairs.counts), len(mass))
-        return mass
+        return self.sweep.mass(self.coords[rows], self.core.weights[rows], ball)
 
     def search(self, slack: Callable[[float], float], low: float, step: float) -> Outcome:
         """The centers for a guess of `low`, or else within 1 + `step` of one that failed.

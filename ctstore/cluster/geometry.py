@@ -24,10 +24,6 @@ def take(points: Found, rows: Array | slice) -> Found:
     return Found(points.keys[rows], points.coords[rows], points.distances[rows])
 
 
-def joined(first: Found, second: Found) -> Found:
-    return Found(*(np.concatenate(pair) for pair in zip(first, second, strict=True)))
-
-
 @kernel
 def _nearest(norm: int, points: Matrix, centers: Matrix, labels: Ints, gaps: Floats) -> None:
     for i in range(len(points)):
@@ -95,3 +91,10 @@ class Sweep:
             near, gaps = np.empty(room, np.int32), np.empty(room)
             size = _close_pairs(self.norm, points[rows], spans, self.coords, reach, near, gaps)
             yield Pairs(rows, spans[::2], self.rows[near[:size]], gaps[:size])
+
+    def mass(self, points: Matrix, weights: Ints, reach: float) -> Floats:
+        """For each row, the weight of the `points` within `reach` of it."""
+        mass = np.zeros(len(self.rows))
+        for pairs in self.pairs(points, reach):
+            mass += np.bincount(pairs.near, weights[pairs.rows].repeat(pairs.counts), len(mass))
+        return mass

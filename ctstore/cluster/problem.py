@@ -51,11 +51,11 @@ class Problem:
         left = farthest.distances[self.z :]
         return Answer(centers, farthest, float(left[0]) if len(left) else 0.0)
 
-    def greedy(self, order: Found, more: int = 0) -> Answer:
+    def greedy(self, order: Found) -> Answer:
         """Gonzalez's answer, from an `order` that was asked for more than k points."""
         centers, rest = take(order, slice(self.k)), take(order, slice(self.k, self.k + 1))
-        if self.z or more:
-            return self.measure(centers, more)
+        if self.z:
+            return self.measure(centers)
         return Answer(centers, rest, float(rest.distances.max(initial=0.0)))
 
     def solution(self, answer: Answer, bound: float, factor: float | None) -> Solution:

@@ -12,7 +12,7 @@ from ctstore.cluster.swaps import swap
 _STEP = 0.08  # a target lies at most this far below the best radius
 _SLICES = 8  # no target gets more of the work than one of these
 _PATIENCE = 30  # steps for each center, after which a target counts as a stall
-_STALLS = 4
+_SHARES = (1, 0.2, 0.04, 0)  # of that step, after each stall
 _FIRST_DEMANDS = 10  # for each center
 _CROWDED = 16  # with fewer candidates than this for each center, nearly every site will matter
 _MAX_NEIGHBOURS = 1 << 23  # of all demands together
@@ -47,13 +47,35 @@ class Search:
         """Make sites of these points, whose weight the nearest candidates have carried so far."""
         sites = self.sites
         if sites.weights.max() > 1:
-            labels = nearest(self.space, coords, sites.candidates)[0]
+            carriers = np.flatnonzero(sites.weights[: len(sites.candidates)])
+            labels = carriers[nearest(self.space, coords, sites.candidates[carriers])[0]]
             cells, counts = np.unique(labels, return_counts=True)
             counts[sites.weights[cells] > self.problem.z] = 0  # counting stopped there
             sites.weights[cells] = np.maximum(sites.weights[cells] - counts, 1)
             active = sites.demands != IDLE
             self.cover.demands["weight"][sites.demands[active]] = sites.weights[active]
         self.add(coords, np.ones(len(coords), np.int64))
+
+    def widened(self, candidates: Matrix) -> "Search":
+        """A search of the same sites, whose candidates are the present ones and then more."""
+        sites, old = self.sites, len(self.sites.candidates)
+        # With outliers, the old sites carry the newcomers' weight already.
+        weights = np.r_[sites.weights[:old], np.full(len(candidates) - old, not self.problem.z)]
+        search = Search(self.problem, candidates, weights, self.reach, self.random)
+        search.add(sites.coords[old:], sites.weights[old:])
+        active = np.flatnonzero(sites.demands != IDLE)
+        active[active >= old] += len(candidates) - old
+        search._demand(active[search.sites.demands[active] == IDLE])
+        return search
+
+    def clusters(self, centers: Ints, radius: float, most: int) -> list[Matrix]:
+        """The sites within `radius` of each center, farthest first, for the widest clusters."""
+        sites = self.sites
+        labels, gaps = nearest(self.space, sites.coords, sites.candidates[centers])
+        rows = np.flatnonzero((gaps <= radius) & (gaps < sites.floors))
+        rows = rows[np.argsort(-gaps[rows], kind="stable")]
+        widest = list(dict.fromkeys(labels[rows].tolist()))[:most]
+        return [sites.coords[rows[labels[rows] == label]] for label in widest]
 
     def improve(self, centers: Ints, goal: float, work: int, effort: float) -> tuple[Ints, float]:
         """The best centers that so much `work` finds from these, and their radius on the sites.
@@ -63,8 +85,8 @@ class Search:
         cover, until = self.cover, self.cover.work + work
         cover.centers[:] = centers
         radius, stalls = min(self.sites.radius(cover, self.reach * (1 - _STEP)), self.reach), 0
-        while radius > goal and cover.work < until and stalls < _STALLS:
-            step = _STEP * ((until - cover.work) / work) ** 2 / 5**stalls
+        while radius > goal and cover.work < until and stalls < len(_SHARES):
+            step = _STEP * ((until - cover.work) / work) ** 2 * _SHARES[stalls]
             target = max(radius * (1 - step - 1e-9), goal)
             aim(cover, target, self.reach)
             last_step = cover.steps + int(_PATIENCE * (cover.k + 2) * max(effort, 1))
@@ -76,7 +98,7 @@ class Search:
             if solved and found > target:
                 self._demand(self._missed(target))
             cover.work += _TURN_WORK
-        self.stalled = stalls == _STALLS
+        self.stalled = stalls == len(_SHARES)
         return centers, radius
 
     def _swap(self, until: int, last_step: int) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ctstore.cluster.best import MAX_SEARCHED_K, Best
+from ctstore.cluster.best import MAX_SEARCHED_K, solve_best
 from ctstore.cluster.bounds import order_bound, proof_order
 from ctstore.cluster.geometry import no_points
 from ctstore.cluster.levels import as_levels
@@ -31,7 +31,7 @@ def solve(source: Source, request: Request) -> Solution:
             return solve_coreset(problem, tree, request.eps, request.mu)
     effort = 1.0 if request.effort is None else float(request.effort)
     if request.method == "best" and effort and 0 < problem.k <= MAX_SEARCHED_K:
-        return Best(problem, effort, int(request.seed or 0)).solve()
+        return solve_best(problem, effort, int(request.seed or 0))
     return _solve_greedy(problem)
 
 

@@ -8,14 +8,16 @@ import numpy as np
 from ctstore.arrays import Ints, Matrix
 from ctstore.cluster.bounds import MAX_PROOF
 from ctstore.cluster.coreset import Coreset
-from ctstore.cluster.geometry import joined, take
+from ctstore.cluster.geometry import take
+from ctstore.cluster.probes import probe
 from ctstore.cluster.problem import Problem
-from ctstore.limits import MAX_MAGNITUDE
-from ctstore.metric.distance import LINF
 from ctstore.source import Found
+from ctstore.tree.source import joined
 
-_POINTS = 1500  # at effort 1 and small k
-_POINTS_A_CENTER = 8
+_POINTS = 700  # at effort 1
+_POINTS_A_CENTER = 9
+_POINTS_TO_WEIGH = 400  # outliers need finer cells
+_WHOLE = 5  # a source of up to this many times the points is read whole
 _MOST_POINTS = 24_000
 _MOST_VALUES = 1 << 23  # coordinates held
 _LOW_RANK = 24  # above this a tree prunes little, and each point of the order costs a scan
@@ -32,12 +34,12 @@ class Survey:
     def __init__(self, problem: Problem, effort: float, random: np.random.Generator) -> None:
         self.problem, k, z = problem, problem.k, problem.z
         rank, n = problem.source.space.rank, len(problem.source)
-        size = min(max(_POINTS, _POINTS_A_CENTER * k) * growth(effort), _MOST_POINTS)
-        self.size = int(min(size, _MOST_VALUES / rank))
+        size = (_POINTS + _POINTS_A_CENTER * k + _POINTS_TO_WEIGH * (z > 0)) * growth(effort)
+        self.size = int(min(size, _MOST_POINTS, _MOST_VALUES / rank))
         self.prunes = rank <= _LOW_RANK
         share = min(1.0, _LOW_RANK / rank)
         count = k + int(self.size * share) + min(z, int(MAX_PROOF * share))
-        if n <= 3 * self.size:
+        if n <= min(_WHOLE * self.size, self.size + _MOST_POINTS // 2):
             count = n
         self.order = problem.order(count + 1)
         self.points = take(self.order, slice(count))
@@ -45,29 +47,26 @@ class Survey:
         if self.spread:
             scale = float(self.order.distances[min(k + z, count)])
             if self.spread > _ALL_RIM * scale or not self.prunes:
-                self.points = distinct(problem, joined(self.points, self._typical(scale, random)))
+                at, count = np.median(self.points.coords, axis=0), self.size // _SLABS
+                slabs = [probe(problem, at, 1, count, scale, random) for _ in range(_SLABS)]
+                self.points = distinct(problem, joined(self.points, *slabs))
+
+    @property
+    def few_outliers(self) -> bool:
+        """Whether a search can hold every outlier."""
+        return self.problem.z <= self.size or not self.spread
+
+    @property
+    def weights(self) -> Ints:
+        """To search with. In high dimension true ones are dear and say little, so if the points
+        that an answer misses can be held instead, each point counts for itself alone."""
+        if self.problem.z and (self.prunes or not self.spread or not self.few_outliers):
+            return self.coreset.weights
+        return np.ones_like(self.points.keys)
 
     @cached_property
     def coreset(self) -> Coreset:
         return Coreset(self.points, weigh(self.problem, self.points.coords), self.spread)
-
-    def _typical(self, scale: float, random: np.random.Generator) -> Found:
-        """Points from the thick of the data.
-
-        Those farthest from two remote, opposite poles lie in a thin slab halfway between them.
-        """
-        problem, space, coords = self.problem, self.problem.source.space, self.points.coords
-        middle = np.median(coords, axis=0)
-        remote = min(1e6 * scale, MAX_MAGNITUDE)
-        found = take(self.points, slice(0))
-        for _ in range(_SLABS):
-            axis = random.choice([-remote, remote], space.rank)
-            if space.norm == LINF:  # whose slabs lie only across the axes
-                axis *= np.arange(space.rank) == random.integers(space.rank)
-            poles = np.array([middle + axis, middle - axis])
-            slab = problem.source.farthest(poles, problem.fixed_keys, self.size // _SLABS)
-            found = joined(found, slab)
-        return found
 
 
 def growth(effort: float) -> float:
