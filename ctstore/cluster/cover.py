@@ -74,9 +74,13 @@ class Cover(Struct):
     def centers(self) -> Ints:
         return self.slots["center"][: self.k]
 
+    @property
+    def neighbour_count(self) -> int:
+        return int(self.demands["end"][self.size - 1]) if self.size else 0
+
     def add(self, weights: Ints, floors: Floats, pairs: Pairs) -> None:
         """More demands. They count from the next `aim`."""
-        used = int(self.demands["end"][self.size - 1]) if self.size else 0
+        used = self.neighbour_count
         new = slice(self.size, self.size + len(weights))
         edges = slice(used, used + len(pairs.near))
         for name in ("demands", "penalties", "owners", "uncovered"):

@@ -15,7 +15,7 @@ _PATIENCE = 30  # steps for each center, after which a target counts as a stall
 _SHARES = (1, 0.2, 0.04, 0)  # of that step, after each stall
 _FIRST_DEMANDS = 10  # for each center
 _CROWDED = 16  # with fewer candidates than this for each center, nearly every site will matter
-_MAX_NEIGHBOURS = 1 << 23  # of all demands together
+_MAX_NEIGHBOURS = 1 << 24  # of all demands together
 _TURN_WORK = 50_000  # what a turn of the loop costs in Python
 
 
@@ -116,7 +116,7 @@ class Search:
     def _demand(self, rows: Ints) -> None:
         sites, cover = self.sites, self.cover
         sites.demands[rows] = cover.size + np.arange(len(rows))
-        most = max(_MAX_NEIGHBOURS // len(sites.weights), 16)
+        most = max((_MAX_NEIGHBOURS - cover.neighbour_count) // (1 + 2 * len(rows)), 16)
         for pairs in self.sweep.pairs(sites.coords[rows], self.reach):
             part = rows[pairs.rows]
             cover.add(sites.weights[part], sites.floors[part], _nearest_of(pairs, most))

@@ -15,8 +15,8 @@ from ctstore.source import Found
 from ctstore.tree.source import joined
 
 _POINTS = 700  # at effort 1
-_POINTS_A_CENTER = 9
-_POINTS_TO_WEIGH = 400  # outliers need finer cells
+_POINTS_A_CENTER = 8
+_POINTS_TO_WEIGH = 1200  # at least, since outliers need finer cells
 _WHOLE = 5  # a source of up to this many times the points is read whole
 _MOST_POINTS = 24_000
 _MOST_VALUES = 1 << 23  # coordinates held
@@ -34,7 +34,7 @@ class Survey:
     def __init__(self, problem: Problem, effort: float, random: np.random.Generator) -> None:
         self.problem, k, z = problem, problem.k, problem.z
         rank, n = problem.source.space.rank, len(problem.source)
-        size = (_POINTS + _POINTS_A_CENTER * k + _POINTS_TO_WEIGH * (z > 0)) * growth(effort)
+        size = max(_POINTS + _POINTS_A_CENTER * k, _POINTS_TO_WEIGH * (z > 0)) * growth(effort)
         self.size = int(min(size, _MOST_POINTS, _MOST_VALUES / rank))
         self.prunes = rank <= _LOW_RANK
         share = min(1.0, _LOW_RANK / rank)
