@@ -91,6 +91,11 @@ class NetTree:
     def net_ids(self, level: float) -> Array:
         return self._points.ids_of(self.net(level))
 
+    @property
+    def order_ids(self) -> Array:
+        """The ids of the points, leaf by leaf. Well-separated pairs are ranges of this order."""
+        return self._points.ids_of(self._branches.order.copy())
+
     def children(self, node: int) -> Ints:
         branches, node = self._branches, self._checked(node)
         if self.levels[node] == -np.inf:

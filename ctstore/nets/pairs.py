@@ -42,8 +42,7 @@ class _Separation:
 
     def __init__(self, tree: NetTree) -> None:
         self.balls, self.points = Balls(tree._branches, on_points=False), tree._points
-        self.order = tree._branches.order.copy()
-        self.ids = self.points.ids_of(self.order)
+        self.order, self.ids = tree._branches.order.copy(), tree.order_ids
         self.ranges = np.column_stack([self.balls.branches["start"], self.balls.branches["stop"]])
 
     def walk(self, eps: float) -> Walk:
