@@ -101,15 +101,15 @@ class KCenter(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         request = self._request()
         if reset:
             for name in ("_batches", "_source", "radius_", "labels_"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
         points = validate_data(self, X, dtype=np.float64, order="C", copy=True, reset=reset)
         space = Space(self.metric, points.shape[1])
         if not reset and space.metric != self._space.metric:
             raise UsageError(f"metric was {self._space.metric} for the earlier rows: call fit")
-        self._space = space
+        self._space: Space = space
         source = self._grown(points)
         found = solve(source, request)
-        vars(self).pop("labels_", None)
+        self.__dict__.pop("labels_", None)
         self.center_indices_, self.outlier_indices_ = found.centers.keys, found.outliers.keys
         self.cluster_centers_ = rows_at(self._batches, found.centers.keys, space.dim)
         self.radius_ = float(space.reported(found.radius))
@@ -119,7 +119,7 @@ class KCenter(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """The tree of all the rows seen, these included."""
         space, coords = self._space, self._space.embed(self._measurable(points))
         self._batches: list[Matrix] = [*getattr(self, "_batches", []), points]
-        source: MemorySource | None = vars(self).pop("_source", None)  # until it is whole again
+        source: MemorySource | None = self.__dict__.pop("_source", None)  # until it is whole again
         if source is None:
             first, *rest = [space.embed(b[:, self._order]) for b in self._batches[:-1]] + [coords]
             source = from_coords(space, first)

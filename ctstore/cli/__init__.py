@@ -33,9 +33,16 @@ _HOMES = {
 class Failure(click.ClickException):
     """One line on stderr, and an exit status."""
 
-    def __init__(self, message: str, status: int = 1) -> None:
-        super().__init__(printable(message))
-        self.exit_code = status
+    def format_message(self) -> str:
+        return printable(self.message)
+
+
+class BadUsage(Failure):
+    exit_code = 2
+
+
+class Interrupted(Failure):
+    exit_code = 130
 
 
 class Commands(click.Group):
@@ -55,9 +62,9 @@ class Commands(click.Group):
         except BrokenPipeError:  # the reader has all that it wants
             return
         except KeyboardInterrupt:
-            raise Failure("interrupted", 130) from None
+            raise Interrupted("interrupted") from None
         except Error as error:
-            raise Failure(str(error), 2 if isinstance(error, UsageError) else 1) from None
+            raise (BadUsage if isinstance(error, UsageError) else Failure)(str(error)) from None
         except MemoryError:
             raise Failure("out of memory: ask for fewer points, or lower --cache-mb") from None
         except OSError as error:
@@ -82,7 +89,6 @@ def cli() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    gc.set_threshold(200_000)  # importing numba makes many objects, and hardly any garbage
     if sys.stdout is None:
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -98,8 +104,9 @@ def _leave() -> None:
     """Keep the interpreter's shutdown silent and short."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    try:
-        sys.stdout.flush()
-    except OSError:  # reported already; what is still buffered has nowhere to go
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # what is still buffered has nowhere to go
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()

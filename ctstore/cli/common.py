@@ -1,5 +1,7 @@
 """The options and notes that the commands share."""
 
+from contextlib import suppress
+
 import click
 
 store_option = click.option(
@@ -46,4 +48,5 @@ def is_quiet() -> bool:
 
 def note(text: str) -> None:
     if not is_quiet():
-        click.echo(text, err=True)
+        with suppress(OSError):  # a note that nobody reads must not stop the work
+            click.echo(text, err=True)

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from ctstore.arrays import Array
-from ctstore.present.sheet import Sheet, time_texts
+from ctstore.formats.csvtext import csv_text, time_texts
+from ctstore.formats.names import positional
+from ctstore.present.sheet import Sheet
 
 _PART_VALUES = 1 << 20
-_WORTH_POLARS = 200_000  # floats that take longer to print than polars does to import
+
 
 _encode = json.JSONEncoder(allow_nan=False, default=str).encode
 
@@ -25,12 +27,12 @@ def _finite(value: Any) -> Any:
     return list(map(_finite, value)) if isinstance(value, list | tuple) else value
 
 
-def _values(column: Any, many: bool) -> list[str]:
+def _values(column: Any) -> list[str]:
     kind = column.dtype.kind if isinstance(column, np.ndarray) else "O"
     if kind == "i":
         return list(map(str, column.tolist()))
     if kind == "f":
-        texts = _float_rows(column[:, None], many)
+        texts = _float_rows(column[:, None])
         for row in np.flatnonzero(~np.isfinite(column)):
             texts[row] = "null"
         return texts
@@ -39,14 +41,10 @@ def _values(column: Any, many: bool) -> list[str]:
     return [_encode(value if type(value) is str else _finite(value)) for value in column]
 
 
-def _float_rows(matrix: Array, many: bool) -> list[str]:
-    """Each row's values with commas between. A float32 is written as the float64 it equals."""
-    if not many:
-        return [", ".join(map(repr, row)) for row in matrix.tolist()]
-    import polars as pl
-
-    frame = pl.DataFrame(matrix.astype(np.float64), orient="row")
-    return frame.write_csv(include_header=False).replace(",", ", ").splitlines()
+def _float_rows(matrix: Array) -> list[str]:
+    """Each row's values with commas between, as fast and as exact as in csv."""
+    _, *parts = csv_text([dict(zip(positional(matrix.shape[1]), matrix.T, strict=True))])
+    return "".join(parts).replace(",", ", ").splitlines()
 
 
 def _objects(fields: Mapping[str, list[str]]) -> list[str]:
@@ -55,15 +53,14 @@ def _objects(fields: Mapping[str, list[str]]) -> list[str]:
 
 
 def _entries(sheet: Sheet) -> Iterator[list[str]]:
-    many = len(sheet) * (1 + len(sheet.rows.columns)) >= _WORTH_POLARS
     for part in sheet.parts(_PART_VALUES // (4 + len(sheet.rows.columns))):
-        rows, ours = part.rows, {name: _values(v, many) for name, v in part.ours().items()}
+        rows, ours = part.rows, {name: _values(v) for name, v in part.ours().items()}
         fields = {name: ours[name] for name in (*part.before, "id")}
         if rows.columns:
-            fields["point"] = [f"[{text}]" for text in _float_rows(rows.points, many)]
+            fields["point"] = [f"[{text}]" for text in _float_rows(rows.points)]
         fields |= ours
         if rows.carried:
-            fields["carried"] = _objects({n: _values(v, many) for n, v in rows.carried.items()})
+            fields["carried"] = _objects({n: _values(v) for n, v in rows.carried.items()})
         yield _objects(fields)
 
 

@@ -157,10 +157,10 @@ def _name(axes: Axes, places: Matrix, rows: Rows, result: "Result") -> None:
     numbered = result.schema is not None and not result.schema.own_ids
     names = next(iter(rows.carried.values())) if numbered and rows.carried else rows.ids.tolist()
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
-    style = {"xytext": (5, 5), "textcoords": "offset points", "fontsize": 8, "bbox": box}
+    style = _AS_TYPED | {"textcoords": "offset points", "fontsize": 8, "bbox": box, "zorder": 5}
     for name, place in zip(names, places, strict=True):
         if name is not None:
-            axes.annotate(clipped(printable(str(name)), 20), place, zorder=5, **style, **_AS_TYPED)
+            axes.annotate(clipped(printable(str(name)), 20), place, (5, 5), **style)
 
 
 def _finish(figure: Figure, axes: Axes, view: FlatView) -> None:

@@ -64,9 +64,3 @@ class Sheet:
             for name, v in self.columns().items()
         )
         return frame.with_columns(pl.col(pl.Datetime).dt.replace_time_zone("UTC"))
-
-
-def time_texts(times: Array) -> list[str | None]:
-    """ISO 8601 in UTC, with a fraction only where there is one."""
-    texts = np.datetime_as_string(times, "us").tolist()
-    return [None if text == "NaT" else text.removesuffix(".000000") + "Z" for text in texts]

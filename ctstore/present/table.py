@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from ctstore.arrays import Array
-from ctstore.present.sheet import Sheet, time_texts
+from ctstore.formats.csvtext import time_texts
+from ctstore.present.sheet import Sheet
 from ctstore.present.text import clipped, printable, width
 
 _GAP = "  "
@@ -86,7 +87,7 @@ class _Column:
 def _layout(sheet: Sheet, room: int) -> tuple[list[_Column], str]:
     """The columns that fit, and a heading that stands for the rest."""
     every = sheet.columns()
-    least, columns = len(sheet.ours()), []
+    least, columns = len(sheet.ours()), list[_Column]()
 
     def used() -> int:
         return sum(column.width + len(_GAP) for column in columns) - len(_GAP)
@@ -115,21 +116,20 @@ def _headings(columns: list[_Column], rest: str) -> list[str]:
 
 def table(sheets: Iterable[Sheet], room: int, most_rows: int | None = None) -> Iterator[str]:
     """Runs of lines, each line within `room` cells if the answer's own columns fit in that."""
-    sheets, columns = iter(sheets), []
-    if most_rows is not None:
-        first = next((sheet for sheet in sheets if len(sheet)), None)
-        if first is not None:
-            yield from table([next(first.parts(most_rows))], room)
-            if more := sum(map(len, sheets), max(len(first) - most_rows, 0)):
-                yield f"… {more:,} more"
-        return
+    columns, left = list[_Column](), math.inf if most_rows is None else most_rows
     for part in chain.from_iterable(sheet.parts(_PART_ROWS) for sheet in sheets):
+        shown, left = int(min(len(part), left)), left - len(part)
+        if shown <= 0:
+            continue
+        part = part if shown == len(part) else next(part.parts(shown))
         if not columns:
             columns, rest = _layout(part, room)
             yield from _headings(columns, rest)
         values = part.columns()
         cells = [column.padded(column.cells(values[column.name])) for column in columns]
         yield "\n".join(_GAP.join(row).rstrip() for row in zip(*cells, strict=True))
+    if left < 0:
+        yield f"… {-left:,} more"
 
 
 def aligned(pairs: Iterable[tuple[str, str]]) -> list[str]:
