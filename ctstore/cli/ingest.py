@@ -124,7 +124,7 @@ def _signals_caught() -> Iterator[Event]:
     """Ctrl-C and SIGTERM only set a flag, so that no commit is cut short."""
     stop = Event()
     numbers = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(number, lambda *_: stop.is_set() or stop.set()) for number in numbers]
+    before = [signal.signal(number, lambda *_: stop.set()) for number in numbers]
     try:
         yield stop
     finally:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ctstore.arrays import Flags
 from ctstore.errors import DataError
 from ctstore.events import INSERT, REJECT, SKIP, Events, Sink
 from ctstore.formats.draft import NO_EVENT, Draft, screen
@@ -166,7 +167,7 @@ class Batcher:
         return batch
 
 
-def _usable(draft: Draft) -> np.ndarray:
-    usable: np.ndarray = draft.kinds == INSERT
+def _usable(draft: Draft) -> Flags:
+    usable: Flags = draft.kinds == INSERT
     usable[list(draft.faults)] = False
     return usable

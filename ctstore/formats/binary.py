@@ -92,11 +92,11 @@ class NpyReader(BinaryReader):
         total, width = (shape or (1,))[0], math.prod(shape[1:])
         if len(shape) > 2 or dtype.hasobject or not (dtype.names or dtype.kind in "fiub"):
             raise self._error(f"it must be a matrix of real numbers, not {dtype} of shape {shape}")
-        if not 0 < width <= MAX_DIM:
+        if total and not 0 < width <= MAX_DIM:
             raise self._error(f"a point must have 1 to {MAX_DIM:,} coordinates, not {width:,}")
         if self.ids is not None and len(self.ids) != total:
             raise self._error(f"it has {total:,} rows, but --ids gives {len(self.ids):,} ids")
-        blocks = self._columns if by_column and width > 1 else self._rows
+        blocks = self._columns if by_column and width > 1 and total else self._rows
         done = 0
         for block in blocks(total, width, dtype):
             columns = {n: block[n][:, 0] for n in dtype.names} if dtype.names else {"point": block}

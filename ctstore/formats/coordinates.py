@@ -90,8 +90,12 @@ class Chooser:
     def _numeric(self) -> list[str]:
         if vectors := [name for name in self.free if self.widths[name]]:
             return vectors
+        self.layout.inferred = True
         chosen = [name for name in self.free if self._is_numeric(name)]
         if not chosen:
+            for table in self.sample:
+                if table.faults:
+                    raise DataError(table.explain(*min(table.faults.items())))
             raise (DataError if self.final else Unsettled)(
                 f"{self.columns.source} has no numeric column among {listed(self.columns.all)} "
                 "(see --columns and --delimiter)"
@@ -112,7 +116,7 @@ class Chooser:
         if not self.final and not unnamed and (verdicts.is_empty() or self._may_be_typos(values)):
             raise Unsettled(
                 f"the first rows of {self.columns.source} do not show whether column {name!r} "
-                "is a coordinate: name the coordinates with --columns, or leave it out with --exclude"
+                "is a coordinate: give --columns, or leave it out with --exclude"
             )
         if lead < SURE_LEAD:
             self.layout.watched[name] = lead
@@ -131,7 +135,7 @@ class Chooser:
             self.sample[-1].hurried
             and len(texts) < 10
             and all(
-                re.fullmatch(r"[-+]?\w?\d*\.\d\w{0,8}|\d+[^\d\s]\d?", text)
+                re.fullmatch(r"[-+]?(\w?\d*\.\d|\d+\.)\w{0,8}|\d+[^\d\s]\d?", text)
                 and not re.match(DATE_LIKE + r"\d", text)
                 for text in texts
             )

@@ -2,6 +2,7 @@
 polars straight to floats, polars as text, or line by line.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,10 +48,11 @@ class TextTable(Table):
         aligned = self.dialect.delimiter in (BLANKS, WIDE_BLANKS)  # any field may be the lost one
         needed = len(names) if aligned else 1 + max(map(names.index, used), default=0)
         faults = {}
-        for row in np.flatnonzero(rows & self.frame[names[needed - 1]].is_null().to_numpy()):
+        unfilled = self.frame[names[needed - 1]].is_null().to_numpy()
+        for row in np.flatnonzero(rows & unfilled).tolist():
             if row not in self.faults and (count := len(self._fields(row))) < needed:
                 reason = f"this row has {count} fields, where the table has {len(names)}"
-                faults[int(row)] = Fault(reason, names[count])
+                faults[row] = Fault(reason, names[count])
         return faults
 
 
@@ -133,15 +135,15 @@ class DelimitedReader(Reader):
         if b"\r" in data and b'"' not in data:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if delimiter == BLANKS:
+            if b'"' in data and (b"\t" in data or b"  " in data):
+                return None
             data = data.replace(b"\t", b" ")
             while b"  " in data:
                 data = data.replace(b"  ", b" ")
             data = data.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" ")
-        for mark in remarks:
-            if mark[:1] in data and (
-                data.startswith(mark) or b"\n" + mark in data or b" " + mark in data
-            ):
-                return None
+        present = [mark for mark in remarks if mark[:1] in data]
+        if any(re.search(rb"\n[ \t]*" + mark, b"\n" + data) for mark in present):
+            return None
         strange = b"\x1a" in data or b"\0" in data or (b"\xef" in data and b"\xef\xbb\xbf" in data)
         return None if delimiter == WIDE_BLANKS or strange else data
 

@@ -46,13 +46,13 @@ def sniff(data: bytes, options: ReadOptions, final: bool) -> Dialect | None:
     if len(names) > 2 * MAX_DIM:
         raise DataError(f"a point may have at most {MAX_DIM:,} coordinates, not {len(names):,}")
     body = [row.fields for row in trial.rows if row.line >= start and row.fields]
-    first = body[0][0].lower() if body else ""
+    first = next((row[0].lower() for row in body if not row[0].startswith("#")), "#")
     if header is None:
         names = _headerless_names(body, len(names), options)
     names = distinct(unguarded_name(name.strip()) for name in names)
     textual = kind_of(first) == "text" and first not in OPS and not re.match(DATE_LIKE, first)
     keyed = names[0].lower() in ("id", options.id_column)
-    return Dialect(trial.delimiter, names, header, start, textual or keyed or not body)
+    return Dialect(trial.delimiter, names, header, start, textual or keyed)
 
 
 def _best_trial(data: bytes, options: ReadOptions, final: bool) -> Trial:
@@ -63,17 +63,20 @@ def _best_trial(data: bytes, options: ReadOptions, final: bool) -> Trial:
     head = data[: 1 << 16]
     marks = [m for m in _DELIMITERS if m == BLANKS or m.encode() in head]
     trials = {mark: Trial(data, mark, options, final) for mark in marks}
-    best = max(trials.values(), key=lambda trial: trial.score)
+    rivals = [t for t in trials.values() if not any(o.rules_out(t) for o in trials.values())]
+    best = max(rivals, key=lambda trial: trial.score)
     commas = trials.get(",")
-    if best.width == 1 and commas and commas.width == 2 and commas.evidence > best.evidence:
-        if options.decimal is None and best.score[:2] > commas.score[:2]:
-            raise DataError(
-                f"{','.join(commas.rows[-1].fields)!r} may be one number or two: "
-                "give --decimal comma, or --delimiter comma with --header"
-            )
+    if commas is None:
+        return best
     if options.decimal == "," and best is commas and trials[BLANKS].width == 1:
         return trials[BLANKS] if trials[BLANKS].evidence else best
-    return best
+    paired = best.width == 1 and commas.width == 2 and commas.evidence > best.evidence
+    if paired and options.decimal is None and options.header != 0:
+        raise DataError(
+            f"{','.join(commas.rows[-1].fields)!r} may be one number or two: "
+            "give --decimal comma or --delimiter comma"
+        )
+    return commas if paired and options.decimal != "," else best
 
 
 def _headerless_names(body: list[list[str]], width: int, options: ReadOptions) -> list[str]:

@@ -104,7 +104,8 @@ def _write_parquet(tables: Iterable[Block], file: BinaryIO) -> None:
     import polars as pl
 
     with tempfile.TemporaryDirectory(prefix="ctstore-") as folder:
-        paths, types = [], dict[str, set[Any]]()
+        paths: list[str] = []
+        types: dict[str, set[Any]] = {}
         for table in tables:
             frame = _frame(table).with_columns(pl.col(pl.Datetime).dt.replace_time_zone("UTC"))
             for name, dtype in frame.schema.items():

@@ -82,7 +82,7 @@ class Feed:
         del self._buffer[: len(used)]
         self.line += lines
         self._after_cr = used.endswith(b"\r") if used else self._after_cr
-        if lines > 100:
+        if lines and len(used) > SAMPLE_BYTES // 16:
             self.size = min(max(len(used) * _BLOCK_ROWS // lines, SAMPLE_BYTES), _BLOCK_BYTES)
 
     def _fill(self) -> None:

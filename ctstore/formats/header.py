@@ -1,7 +1,7 @@
 """Tell a header from titles above it and from data below it."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from ctstore.errors import DataError
 from ctstore.formats.fields import Record, split
@@ -21,14 +21,14 @@ def find_header(trial: Trial, options: ReadOptions) -> tuple[Record | None, list
         raise DataError(f"line {header.line + 1}: {header.fault}")
     if header is not None:
         return header, _names(trial, header), header.line + header.lines
-    titles = 0
-    while titles < len(above) and _is_title(trial, above[titles]):
-        titles += 1
-    start = trial.rows[titles].line if titles < len(trial.rows) else trial.rows[0].line
-    if options.header is None and (header := _commented(trial, start)):
+    titles = list(takewhile(lambda row: _is_title(trial, row), above[: len(trial.rows) - 1]))
+    if not any(any(row.fields) for row in titles):
+        titles = []  # with no title above it, an empty row is a point with no position
+    first = trial.rows[len(titles)].line
+    if options.header is None and (header := _commented(trial, first)):
         return header, header.fields, header.line + 1
-    start = trial.rows[titles - 1].line + 1 if 0 < titles < len(trial.rows) else 0
-    return None, [""] * max(trial.width, 1), start
+    hashed = (gap.line for gap in trial.gaps if re.match(rb"#[^\s#]", gap.raw))  # may be data
+    return None, [""] * max(trial.width, 1), first if titles else min(first, next(hashed, first))
 
 
 def _rows_above_data(trial: Trial) -> list[Record]:
@@ -49,7 +49,7 @@ def _choose(trial: Trial, above: list[Record]) -> Record | None:
     known = [row for row in above if trial.is_known_header(row.fields)]
     if known:
         return known[-1]
-    wordy = [row for row in above if trial.is_wordy(row)]
+    wordy = [row for row in above if trial.is_wordy(row) and not _is_padded(trial, row)]
     fitting = [row for row in wordy if len(row.fields) == trial.width or _lacks_one(trial, row)]
     if not fitting and not trial.blanks:  # rows that do not fit it will be refused by line
         fitting = [row for row in wordy[-1:] if trial.count(row, "text") == len(row.fields) > 1]
@@ -111,8 +111,16 @@ def _commented(trial: Trial, start: int) -> Record | None:
 
 
 def _is_title(trial: Trial, row: Record) -> bool:
-    fits = len(row.fields) == trial.width
-    return trial.is_wordy(row) and not fits and row.fields[0].lower() not in OPS
+    if row.fault or row.fields[0].lower() in OPS:
+        return False
+    odd = len(row.fields) != trial.width
+    return not any(row.fields) or (trial.is_wordy(row) and odd) or _is_padded(trial, row)
+
+
+def _is_padded(trial: Trial, row: Record) -> bool:
+    """A title as a spreadsheet saves it, with empty cells over the numbers to its right."""
+    worded = bool(row.fields) and kind_of(row.fields[0]) == "text"
+    return worded and not any(row.fields[1:]) and 0 in trial.numeric and len(trial.numeric) > 1
 
 
 def _lacks_one(trial: Trial, header: Record) -> bool:

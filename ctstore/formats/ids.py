@@ -24,7 +24,7 @@ def canonical(value: Any) -> int | str:
         return _checked(str(value))
     if isinstance(value, Integral) and not isinstance(value, bool):
         return int(value) if -(2**63) <= int(value) < 2**63 else _checked(str(value))
-    if isinstance(value, float | np.floating) and abs(value) <= 2**53 and value == int(value):
+    if isinstance(value, float | np.floating) and abs(float(value)) <= 2**53 and value % 1 == 0:
         return int(value)
     if isinstance(value, UUID):
         return str(value)
@@ -52,7 +52,7 @@ def id_array(ids: Any) -> Array:
         if array.ndim > 1:
             raise DataError(f"ids must be one id or a flat sequence, not of shape {array.shape}")
         if array.dtype.kind in "iu" and (np.can_cast(array.dtype, np.int64) or not array.size):
-            return np.require(array, np.int64, "CW")
+            return np.require(array, np.int64, ["C", "W"])
         values = list(array) if array.dtype.kind in "mM" else array.tolist()
     elif isinstance(ids, Iterable) and not isinstance(ids, str | bytes):
         values = list(ids)

@@ -20,6 +20,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
+__all__ = ["Given", "Input", "Stopped", "check_inputs", "zstd"]
+
 Given = Path | BinaryIO
 _CHUNK = 1 << 20
 _TICK = 0.05

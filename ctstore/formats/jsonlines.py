@@ -16,8 +16,8 @@ from ctstore.formats.options import ReadOptions
 from ctstore.formats.table import Reader, Table
 from ctstore.formats.values import frame_of
 
-_ARRAY = re.compile(rb"\s*\[\s*[\[\]{]")
-_BETWEEN = re.compile(r"[\s,]*")
+_ARRAY = re.compile(rb"((?:\s|(?://|#|```).*\n)*+\[)\s*[\[\]{]")
+_VALUE = re.compile(r"[^\s,]")
 _FIRST_ROWS = 2_000  # parsed one by one, to learn the keys and their types
 _SMALL = 1 << 16  # bytes in a block that polars would not speed up
 
@@ -43,9 +43,8 @@ class JsonReader(Reader):
         while not (data := feed.peek()).strip(b"[ \t\r\n") and not feed.last:
             feed.want_more()
             yield None
-        if _ARRAY.match(data):
-            opening = data[: data.index(b"[") + 1]
-            feed.consume(opening, line_count(opening))
+        if opening := _ARRAY.match(data):
+            feed.consume(opening[1], line_count(opening[1]))
             yield from self._array()
         while not feed.done:
             data = feed.peek()
@@ -88,7 +87,8 @@ class JsonReader(Reader):
                 try:
                     value = json.loads(raw.removesuffix(b",").decode())
                 except (ValueError, RecursionError) as error:
-                    value = Fault(f"not JSON ({getattr(error, 'msg', error)}): {raw[:60]!r}")
+                    shown = raw[:60].decode(errors="replace")
+                    value = Fault(f"not JSON ({getattr(error, 'msg', error)}): {shown}")
                 found.append((at, line.rstrip(b"\r\n"), value))
         table = self._from_values(found)
         self.feed.consume(b"".join(lines), len(lines))
@@ -99,7 +99,7 @@ class JsonReader(Reader):
         while True:
             text = feed.peek().decode(errors="surrogateescape")
             found, at, line, failure = [], 0, 0, None
-            while (start := _BETWEEN.match(text, at).end()) < len(text) and text[start] != "]":  # type: ignore[union-attr]
+            while (start := _next_value(text, at)) < len(text) and text[start] != "]":
                 try:
                     value, end = decoder.raw_decode(text, start)
                 except (ValueError, RecursionError) as error:
@@ -150,10 +150,10 @@ class JsonReader(Reader):
             return {"point": value}
         if not isinstance(value, dict):
             return Fault(f"a record must be an object or a list of numbers, not {value!r:.60}")
-        if "op" in value and ("before" in value or "after" in value or "source" in value):
-            if isinstance(value.get("source"), dict) or "before" in value or "after" in value:
-                self._flat = False
-                return self._change(value)
+        states = "before" in value or "after" in value
+        if "op" in value and (states or (value["op"] in ("t", "m") and "source" in value)):
+            self._flat = False
+            return self._change(value)
         if dict in map(type, value.values()):
             self._flat = False
             return _flattened(value)
@@ -176,6 +176,11 @@ class JsonReader(Reader):
         places = self.feed.line + np.asarray(lines, np.int64)
         name, hurried = self.feed.input.name, self.feed.hurried
         return JsonTable(frame, name, places, hurried=hurried, unit="line", block=block)
+
+
+def _next_value(text: str, at: int) -> int:
+    found = _VALUE.search(text, at)
+    return found.start() if found else len(text)
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from ctstore.arrays import Bytes
 from ctstore.errors import DataError, UsageError
 from ctstore.events import DELETE, INSERT
 from ctstore.formats import cells
@@ -28,6 +29,7 @@ class Layout:
     carry: list[str | None] = field(default_factory=list)  # None where the input lacks one
     # Each coordinate column, with the length of its vectors or None for plain numbers.
     coordinates: dict[str, int | None] = field(default_factory=dict)
+    inferred: bool = False  # the coordinates were picked for being numeric
     # Columns left out as text or empty, with how far their text leads their numbers.
     watched: dict[str, int] = field(default_factory=dict)
 
@@ -46,8 +48,8 @@ class Layout:
             for label in ([name] if width is None else (f"{name}[{j}]" for j in range(width)))
         ]
 
-    def kinds(self, table: Table) -> np.ndarray:
-        kinds = np.full(len(table), INSERT, np.uint8)
+    def kinds(self, table: Table) -> Bytes:
+        kinds: Bytes = np.full(len(table), INSERT, np.uint8)
         if self.op is not None:
             kinds = cells.operations(column(table, self.op))
         if self.deleted is not None:
@@ -123,6 +125,10 @@ def is_bookkeeping(name: str, layout: Layout, columns: Columns) -> bool:
     if re.fullmatch(r"Unnamed: \d+(\.\d+)?|#", name):
         before = columns.all[: columns.all.index(name)]
         return name.startswith(("Unnamed: 0", "#")) or all(n.startswith("Unnamed") for n in before)
+    return is_feed_field(name, layout)
+
+
+def is_feed_field(name: str, layout: Layout) -> bool:
     feed = layout.op is not None or layout.deleted is not None
     return name.startswith("__") or (feed and bool(re.fullmatch(r"(source\.)?ts_[mun]s", name)))
 

@@ -9,7 +9,7 @@ from ctstore.arrays import Array, Flags
 from ctstore.errors import DataError, UsageError
 from ctstore.events import DELETE, DELETE_AT, INSERT
 from ctstore.formats import cells
-from ctstore.formats.coordinates import SURE_LEAD, Chooser
+from ctstore.formats.coordinates import Chooser
 from ctstore.formats.draft import NO_EVENT, Draft, Fault
 from ctstore.formats.layout import Columns, column, lacking, roles
 from ctstore.formats.names import positional
@@ -18,7 +18,7 @@ from ctstore.formats.options import ReadOptions
 from ctstore.formats.schemas import check_window, fitted, wrong_ids
 from ctstore.formats.table import Table
 from ctstore.formats.times import hidden_dates, read_times
-from ctstore.formats.words import TOTALS
+from ctstore.formats.watch import Watch
 from ctstore.schema import Schema
 from ctstore.settings import Settings
 
@@ -26,7 +26,7 @@ from ctstore.settings import Settings
 class Mapper:
     """Settled by an input's first tables; raises `Unsettled` if they are too few.
 
-    Where those hold only deletes that need no coordinates, it is `provisional`: good for them alone.
+    If those hold only deletes that need no coordinates, it is `provisional`: good for them alone.
     """
 
     def __init__(
@@ -42,8 +42,7 @@ class Mapper:
         self.layout = layout = roles(self.columns, options, schema)
         self.schema, self.numerals = schema, numerals
         self.time_format = options.time_format or (schema.time_format if schema else None)
-        self._settled_to = int(sample[-1].places[-1])
-        self._sum = 0.0
+        self._watch = Watch(layout, self.columns.all, int(sample[-1].places[-1]))
         kinds = np.concatenate([layout.kinds(table) for table in sample])
         has_id = np.concatenate([self._ids(table)[1] for table in sample])
         inserts = kinds == INSERT
@@ -87,12 +86,13 @@ class Mapper:
         time = self.layout.time
         if options.time_format and not time:
             raise UsageError("--time-format needs --time-column")
-        if len(time) == 1 and not self.time_format:
-            if format := hidden_dates(column(table, time[0])):
-                raise DataError(
-                    f"{table.explain(0, Fault('this may be a date or a count of seconds', time[0]))}"
-                    f": give --time-format {format} or --time-format s"
-                )
+        if len(time) != 1 or self.time_format:
+            return
+        if format := hidden_dates(column(table, time[0])):
+            advice = f"give --time-format {format} for a date, or --time-format s for seconds"
+            raise DataError(
+                table.explain(0, Fault(f"this can be read two ways: {advice}", time[0]))
+            )
 
     def _learn_numerals(self, sample: Sequence[Table]) -> None:
         rows = max(1, 200_000 // len(self.layout.coordinates))
@@ -113,7 +113,7 @@ class Mapper:
             used = [*layout.coordinates, *layout.time, *filter(None, [layout.id])]
             draft.faults = table.short(inserts, used) | draft.faults
             self._read_points(table, draft, placed)
-            self._check_left_out(table, draft)
+            self._watch.check(table, draft)
         else:
             draft.points = np.zeros((len(table), self.schema.dim if self.schema else 0))
         if layout.time:
@@ -151,7 +151,7 @@ class Mapper:
         kinds[(kinds == DELETE) & ~has_id] = DELETE_AT
         wrong = (kinds == INSERT) & (has_id != self.schema.own_ids)
         draft.blame(wrong, wrong_ids(self.schema.own_ids), layout.id)
-        if layout.id and table.untyped and not table.named and layout.id == "id":
+        if table.untyped and not table.named and layout.id == "id":
             fraction = column(table, "id").str.contains(r"^[-+]?[0-9]*[.,][0-9]+$").fill_null(False)
             draft.blame(fraction.to_numpy(), "a fraction is no id: give --no-id", layout.id)
 
@@ -183,47 +183,6 @@ class Mapper:
             if self.time_format:
                 reason = f"not a time in the format {self.time_format!r}"
             draft.blame(unread & placed, reason, names[0])
-
-    def _check_left_out(self, table: Table, draft: Draft) -> None:
-        """Refuse to go on without a column that turns out to hold numbers."""
-        watched, later = self.layout.watched, table.places > self._settled_to
-        known = {*self.columns.all}
-        watched |= {name: 0 for name in table.frame.columns if name not in known}
-        self.columns.all += [name for name in watched if name not in known]
-        for name in list(watched) if later.any() else ():
-            verdicts = cells.numberness(column(table, name)).cast(pl.Int8)
-            steps = (1 - 2 * verdicts).fill_null(0).to_numpy() * later
-            leads = watched[name] + np.cumsum(steps)
-            sure = np.maximum.accumulate(leads) >= SURE_LEAD
-            reason = "this column was left out, as its first rows had no numbers: "
-            advice = "leave it out with --exclude, or name it in --columns for a new store"
-            draft.blame((steps < 0) & (leads <= 0) & ~sure, reason + advice, name)
-            watched[name] = int(leads[-1])
-            if sure[-1]:
-                del watched[name]
-        self._check_totals(table, draft)
-
-    def _check_totals(self, table: Table, draft: Draft) -> None:
-        """A spreadsheet's last row often sums the others."""
-        first = table.frame.to_series(0)
-        if not table.untyped or self.layout.op or first.name in self.layout.coordinates:
-            return
-        values = np.nan_to_num(draft.points[:, 0], posinf=0, neginf=0)
-        words = [
-            form(word)
-            for word in TOTALS
-            for form in (str.lower, str.capitalize, str.title, str.upper)
-        ]
-        with np.errstate(all="ignore"):
-            if len(rows := first.is_in(words).arg_true()):
-                sums = self._sum + np.cumsum(values) - values
-                for row in rows:
-                    if table.places[row] > 3 and np.isclose(values[row], sums[row], 1e-3):
-                        reason = (
-                            "this row holds the totals of those above: delete it, or skip bad rows"
-                        )
-                        draft.faults.setdefault(row, Fault(reason, first.name))
-            self._sum += float(values.sum())
 
 
 def _blame(draft: Draft, reasons: cells.Reasons, name: str | None) -> None:

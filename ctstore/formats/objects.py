@@ -1,7 +1,7 @@
 """Points from Python objects. Arrays and lists need neither polars nor pandas."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from ctstore.arrays import Array, Ints
 from ctstore.errors import DataError, UsageError
 from ctstore.events import DELETE_AT, INSERT, Events
 from ctstore.formats.draft import Draft, screen
+from ctstore.formats.epochs import from_epoch
 from ctstore.formats.ids import id_array
 from ctstore.formats.names import positional
 from ctstore.formats.options import ReadOptions
@@ -141,12 +142,18 @@ def _numbers(data: Any) -> Array:
 
 
 def _time_array(times: Any) -> Ints:
-    array = np.atleast_1d(np.asarray(times))
+    zoned = getattr(getattr(times, "dtype", None), "tz", None)  # as pandas has them
+    array = np.asarray(times, "datetime64[us]" if zoned else None).ravel()
+    if array.dtype.kind == "O" and all(isinstance(moment, datetime) for moment in array):
+        utc = (m.astimezone(UTC).replace(tzinfo=None) if m.tzinfo else m for m in array)
+        array = np.array([moment if moment == moment else None for moment in utc], "M8[us]")
     if array.dtype.kind == "M":
-        return array.astype("datetime64[us]").view(np.int64).ravel()
+        return array.astype("datetime64[us]").view(np.int64)
+    if array.dtype.kind in "iuf":
+        return from_epoch(array)
     from ctstore.formats.frames import given_times
 
-    return given_times([times] if isinstance(times, datetime | str) else array)
+    return given_times(array)
 
 
 def _refuse_faults(draft: Draft, schema: Schema | None) -> None:

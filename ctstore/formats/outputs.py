@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
+from ctstore.formats.inputs import zstd
 from ctstore.formats.options import Path
 
 
@@ -41,8 +42,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 @contextmanager
 def output(path: Path) -> Iterator[BinaryIO]:
     """As `replacing`, and compressed if the name ends in .gz or .zst."""
-    from ctstore.formats.inputs import zstd
-
     suffix = os.path.splitext(path)[1].lower()
     with replacing(path) as file:
         if suffix not in (".gz", ".zst"):

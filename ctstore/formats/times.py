@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
 from ctstore.arrays import Flags, Ints
 from ctstore.errors import UsageError
 from ctstore.formats.cells import as_text
+from ctstore.formats.epochs import MICROSECONDS, NO_TIME, from_epoch
 
-_MICROSECONDS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
-_EPOCH_LIMITS = {"s": 1e11, "ms": 1e14, "us": 1e17}  # beyond these a count is of a finer unit
 _CLOCKS = ("%H:%M:%S%.f", "%H:%M:%S%.f%#z", "%H:%M", "%H:%M%#z")
 _ISO = [f"%Y-%m-%d{gap}{clock}" for clock in _CLOCKS for gap in "T "] + ["%Y-%m-%d"]
 _SPELLED = [
@@ -18,7 +16,7 @@ _SPELLED = [
     for day in ("%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%Y%m%d")
     for clock in (" %H:%M:%S%.f", " %H:%M", "")
 ] + ["%Y%m%dT%H%M%S%.f%#z", "%Y%m%dT%H%M%S%.f"]
-_COMPACT = r"^(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9](?:[0-2][0-9](?:[0-5][0-9]){0,2})?$"
+_COMPACT = r"^(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9](?:[0-2][0-9](?:[0-5][0-9]){1,2})?$"
 
 
 def read_times(columns: Sequence[pl.Series], format: str | None) -> tuple[Ints, Flags]:
@@ -29,7 +27,7 @@ def read_times(columns: Sequence[pl.Series], format: str | None) -> tuple[Ints, 
         cells = parts.select(pl.concat_str(pl.all(), separator=" ")).to_series()
     if cells.dtype in (pl.Datetime, pl.Date):
         times = cells.dt.epoch("us")
-    elif cells.dtype.is_numeric() and format in (None, *_MICROSECONDS):
+    elif cells.dtype.is_numeric() and format in (None, *MICROSECONDS):
         times = _from_epoch(cells, format)
     else:
         times = _from_text(as_text(cells).str.strip_chars(), format)
@@ -47,17 +45,9 @@ def hidden_dates(cells: pl.Series) -> str | None:
 
 
 def _from_epoch(cells: pl.Series, unit: str | None) -> pl.Series:
-    """Integers are converted exactly. With no unit, the size of each count tells it."""
-    counts = cells.cast(pl.Float64, strict=False).to_numpy()
-    whole = cells.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
-    sizes = [np.abs(counts) < limit for limit in _EPOCH_LIMITS.values()]
-    factors = list(_MICROSECONDS.values())
-    factor = np.select(sizes, factors[:3], factors[3]) if unit is None else _MICROSECONDS[unit]
-    with np.errstate(all="ignore"):
-        known = np.abs(counts * factor) < 2**62
-        exact = np.where(factor < 1, whole // 1000, whole * np.asarray(factor).astype(np.int64))
-        times = exact + np.rint((counts - whole) * factor).astype(np.int64)
-    return pl.Series(times).scatter(np.flatnonzero(~known), None)
+    counts = cells.cast(pl.Int64 if cells.dtype.is_integer() else pl.Float64, strict=False)
+    times = from_epoch(counts.fill_null(NO_TIME).to_numpy(), unit)
+    return pl.Series(times).replace(NO_TIME, None)
 
 
 def _from_text(text: pl.Series, format: str | None) -> pl.Series:
@@ -65,12 +55,14 @@ def _from_text(text: pl.Series, format: str | None) -> pl.Series:
     if format == "excel":
         times = _from_epoch((text.cast(pl.Float64, strict=False) - 25_569) * 86_400_000, "ms")
         times = (times + 500) // 1000 * 1000
-    elif format is None or format in _MICROSECONDS:
+    elif format is None or format in MICROSECONDS:
         times = _from_epoch(text.cast(pl.Int64, strict=False), format)
         if times.has_nulls():
             times = times.fill_null(_from_epoch(text.cast(pl.Float64, strict=False), format))
     else:
         times = _formatted(text, format)
+    if not times.has_nulls():
+        return times
     rows = (times.is_null() & text.str.contains(r"(?:^|[ -])[0-9]{4}")).arg_true()
     rest = text.gather(rows).str.replace(r" ?(?:UTC|GMT)$", "Z")
     for known in _ISO if format else _ISO + _SPELLED:

@@ -48,20 +48,28 @@ class Trial:
         self.width = max(widths, key=lambda width: (widths[width], width), default=0)
         self.full = [row for row in self.rows if len(row.fields) == self.width]
         self.evidence = sum(self.count(row, "number") for row in self.full) + len(deletes)
+        counted = [row for row in self.full if self.count(row, "number")]
+        self._plain = [row for row in counted if not row.raw.startswith(b"#")] or counted
         self.numeric = [j for j in range(self.width) if self._is_numeric(j)]
 
     def _read(self, data: bytes, final: bool, header: int) -> None:
         size = rows = 0
-        for record in records(data, self.delimiter, is_remark, final):
+        for record in records(data, self.delimiter, self._is_remark, final):
             (self.rows if record.fields or record.fault else self.gaps).append(record)
             if record.line >= header and record.fields:
                 size, rows = size + len(record.raw), rows + 1
             if rows > _ROWS or (size > _BYTES and rows > 5):
                 return
 
+    def _is_remark(self, line: str) -> bool:
+        """Below a header, #1,2,3 may be a row whose id is #1."""
+        if self.rows and re.match(r"#[^\s#].*\d", line):
+            return line.count(self.delimiter) != len(self.rows[-1].fields) - 1
+        return is_remark(line)
+
     def _is_numeric(self, column: int) -> bool:
         """Whether a column is mostly numbers, from the first row that has any."""
-        kinds = [kind_of(row.fields[column]) for row in self.full if self.count(row, "number")]
+        kinds = [kind_of(row.fields[column]) for row in self._plain]
         return kinds.count("number") >= max(kinds.count("text"), 1)
 
     def count(self, row: Record, kind: str) -> int:
@@ -96,16 +104,25 @@ class Trial:
     @property
     def score(self) -> tuple[bool, bool, int, int]:
         """Larger is better: any numbers, a header that fits, many numbers, little text."""
-        dangling = any(
-            cell.endswith((",", ";")) or cell in ("|", ",")
-            for row in self.full[-3:]
-            for cell in row.fields
-        )
-        usable = bool(self.evidence) and not (self.blanks and dangling)
-        headed = any(
-            self.is_wordy(row) or self.is_known_header(row.fields) for row in self.full[:1]
-        )
-        texts = sum(self.count(row, "text") for row in self.full)
         if not self.evidence:
             return False, not self.blanks and self.width > 1, len(self.full), self.width
-        return usable, headed, self.evidence, -texts
+        cells = [cell for row in self.full[-3:] for cell in row.fields]
+        dangling = any(cell.endswith((",", ";")) or cell == "|" for cell in cells)
+        texts = sum(self.count(row, "text") for row in self.full)
+        return not (self.blanks and dangling), self._is_headed(), self.evidence, -texts
+
+    def rules_out(self, other: "Trial") -> bool:
+        """Splitting at runs of blanks would hide this table's empty cells, and shift the rest."""
+        if self.blanks or not other.blanks or not self.evidence or self.width < 2:
+            return False
+        if self._is_headed():
+            return all(self.full[0].fields[1:-1])
+        return len(self.full) > len(other.full) and self.delimiter == "\t"
+
+    def _is_headed(self) -> bool:
+        for row in self.full[:2]:
+            numbered = self.count(row, "number") >= self.count(row, "text")
+            if (self.is_wordy(row) and not numbered) or self.is_known_header(row.fields):
+                apart = any(gap.line == row.line + 1 for gap in self.gaps)
+                return self.width > 1 or not (apart or re.search("[,;|]", row.fields[0]))
+        return False

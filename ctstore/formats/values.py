@@ -10,7 +10,7 @@ import polars as pl
 
 from ctstore.errors import DataError
 
-_PLAIN = ({str}, {int}, {float}, {bool}, {datetime}, {date}, set())
+_PLAIN: tuple[set[type], ...] = ({str}, {int}, {float}, {bool}, {datetime}, {date}, set())
 _CANNOT = (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError)
 
 
