@@ -1,5 +1,6 @@
 """Everything between users' data and `Events`, and between `Rows` and files.
 
-A reader cuts an input into `Table`s. `layout` gives each column its role, `mapping` turns cells
-into a `Draft`, and `draft.screen` validates it. Arrays from Python join at that last step.
+A reader (`text`, `binary`, `frames`) cuts an input into `Table`s. `columns` gives each column its
+role and makes a `Draft`, which `draft.screen` validates. Arrays from Python join at that last step.
+The ways in are `ingest`, `objects` and `side`; the ways out are `csvtext` and `export`.
 """

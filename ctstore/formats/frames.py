@@ -9,13 +9,13 @@ import polars as pl
 
 from ctstore.arrays import Array, Ints
 from ctstore.errors import DataError, UsageError
+from ctstore.formats.columns.mapping import Mapper
+from ctstore.formats.columns.times import read_times
 from ctstore.formats.draft import Draft
-from ctstore.formats.mapping import Mapper
 from ctstore.formats.names import Names, distinct, our_name
 from ctstore.formats.numerals import Numerals
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.table import Table
-from ctstore.formats.times import read_times
 from ctstore.formats.values import frame_of, series_of
 from ctstore.schema import Schema
 from ctstore.settings import Settings

@@ -9,10 +9,10 @@ from typing import BinaryIO
 
 from ctstore.errors import DataError
 from ctstore.events import Counts, Sink
-from ctstore.formats.ahead import Ahead
-from ctstore.formats.batches import SHOWN, Batch, Batcher
 from ctstore.formats.inputs import Given, Input, Stopped, check_inputs
 from ctstore.formats.options import ReadOptions
+from ctstore.formats.stream.ahead import Ahead
+from ctstore.formats.stream.batches import SHOWN, Batch, Batcher
 
 _QUIET_SECONDS = 1.0
 _GRACE_SECONDS = 0.4  # how long a stopped run waits for a reader that has nothing to show

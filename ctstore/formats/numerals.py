@@ -41,7 +41,9 @@ class Numerals:
         clear = text.filter(~either)
         thousands = {m: clear.str.contains(grouped(_OTHER[m], m)) for m in _OTHER}
         rest = clear.filter(~thousands["."] & ~thousands[","])
-        votes = {m: int(thousands[m].sum()) + int(rest.str.contains(f"[{m}]").sum()) for m in _OTHER}
+        votes = {
+            m: int(thousands[m].sum()) + int(rest.str.contains(f"[{m}]").sum()) for m in _OTHER
+        }
         if any(votes.values()):
             self.decimal = max(votes, key=lambda mark: votes[mark])
             self.grouping = bool(thousands[self.decimal].any())

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from ctstore.arrays import Array
 from ctstore.errors import DataError, UsageError
 from ctstore.formats.binary import NpyReader, ParquetReader
-from ctstore.formats.delimited import DelimitedReader
-from ctstore.formats.feed import Feed, Note
 from ctstore.formats.inputs import Input
-from ctstore.formats.jsonlines import JsonReader
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.table import Reader
+from ctstore.formats.text.delimited import DelimitedReader
+from ctstore.formats.text.feed import Feed, Note
+from ctstore.formats.text.jsonlines import JsonReader
 
 _BINARY_NAME = re.compile(r"\.(parquet|npy)$", re.IGNORECASE)
 _JSON = re.compile(

@@ -12,20 +12,20 @@ import numpy as np
 
 from ctstore.arrays import Array, Matrix
 from ctstore.errors import DataError
-from ctstore.formats import cells
+from ctstore.formats.columns import cells
+from ctstore.formats.columns.drafting import settled
+from ctstore.formats.columns.layout import column
+from ctstore.formats.columns.mapping import Mapper
 from ctstore.formats.draft import Fault, screen
-from ctstore.formats.drafting import settled
 from ctstore.formats.escapes import unguarded_name
-from ctstore.formats.feed import as_utf8
 from ctstore.formats.ids import id_array
 from ctstore.formats.inputs import Given, Input
-from ctstore.formats.layout import column
-from ctstore.formats.mapping import Mapper
 from ctstore.formats.names import OURS, Names, listed
 from ctstore.formats.numerals import Numerals
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.readers import open_reader
 from ctstore.formats.table import Table
+from ctstore.formats.text.feed import as_utf8
 from ctstore.schema import Schema
 from ctstore.settings import Settings
 
@@ -208,6 +208,8 @@ def _listed_ids(text: str, schema: Schema | None) -> Array | None:
         [cell.strip("\"' ").lower() for cell in re.split(r"[,;\t|]", lines[0])] if lines else []
     )
     if heading in (["id"], [OURS + "id"]):
+        if '"' in text:  # a quoted id may span lines
+            return None
         lines = lines[1:]
     elif lines and (lines[0].startswith("{") or {"id", OURS + "id"} & set(heading)):
         return None

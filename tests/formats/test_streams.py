@@ -9,9 +9,10 @@ from contextlib import contextmanager
 import pytest
 
 from ctstore.errors import DataError
-from ctstore.formats import delimited, drafting, feed
+from ctstore.formats.columns import drafting
 from ctstore.formats.ingest import ingest
 from ctstore.formats.options import ReadOptions
+from ctstore.formats.text import delimited, feed
 from tests.formats.sink import DictSink, read
 
 
@@ -126,7 +127,7 @@ def test_a_slow_pipe_is_applied_row_by_row_and_stops_when_told():
 )
 def test_a_slow_pipe_that_cannot_settle_asks(text, settings, advice, monkeypatch):
     monkeypatch.setattr(drafting, "PATIENCE_SECONDS", 0.1)
-    monkeypatch.setattr("ctstore.formats.batches.PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("ctstore.formats.stream.batches.PATIENCE_SECONDS", 0.1)
     sink = DictSink(**settings)
     with piped(sink) as write:
         write(text)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 
+from ctstore.formats.columns.mapping import Mapper
 from ctstore.formats.inputs import Input
-from ctstore.formats.mapping import Mapper
 from ctstore.formats.table import PATIENCE_SECONDS, Reader, Table, Unsettled
 
 _MOST_HELD_BYTES = 32 << 20

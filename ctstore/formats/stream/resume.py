@@ -9,9 +9,9 @@ import polars as pl
 
 from ctstore.arrays import Flags
 from ctstore.errors import DataError, UsageError
-from ctstore.formats import cells
+from ctstore.formats.columns import cells
+from ctstore.formats.columns.layout import Layout, column
 from ctstore.formats.draft import NO_EVENT, Draft
-from ctstore.formats.layout import Layout, column
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.table import Table
 

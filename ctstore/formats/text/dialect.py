@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from ctstore.errors import DataError
 from ctstore.formats.escapes import unguarded_name
-from ctstore.formats.fields import BLANKS, WIDE_BLANKS, Record, split
-from ctstore.formats.header import find_header
 from ctstore.formats.names import distinct
 from ctstore.formats.options import ReadOptions
-from ctstore.formats.trial import Trial, is_remark, kind_of
+from ctstore.formats.text.fields import BLANKS, WIDE_BLANKS, Record, split
+from ctstore.formats.text.header import find_header
+from ctstore.formats.text.trial import Trial, is_remark, kind_of
 from ctstore.formats.words import DATE_LIKE, OPS
 from ctstore.limits import MAX_DIM
 

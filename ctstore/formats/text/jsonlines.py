@@ -11,9 +11,9 @@ import polars as pl
 
 from ctstore.errors import DataError
 from ctstore.formats.draft import Fault
-from ctstore.formats.feed import Feed, line_count
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.table import Reader, Table
+from ctstore.formats.text.feed import Feed, line_count
 from ctstore.formats.values import frame_of
 
 _ARRAY = re.compile(rb"((?:\s|(?://|#|```).*\n)*+\[)\s*[\[\]{]")

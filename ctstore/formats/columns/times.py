@@ -6,7 +6,7 @@ import polars as pl
 
 from ctstore.arrays import Flags, Ints
 from ctstore.errors import UsageError
-from ctstore.formats.cells import as_text
+from ctstore.formats.columns.cells import as_text
 from ctstore.formats.epochs import MICROSECONDS, NO_TIME, from_epoch
 
 _CLOCKS = ("%H:%M:%S%.f", "%H:%M:%S%.f%#z", "%H:%M", "%H:%M%#z")

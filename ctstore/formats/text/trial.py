@@ -6,9 +6,9 @@ from collections import Counter
 from functools import lru_cache
 
 from ctstore.events import DELETE
-from ctstore.formats.fields import BLANKS, WIDE_BLANKS, Record, records
 from ctstore.formats.names import OURS, folded
 from ctstore.formats.options import ReadOptions
+from ctstore.formats.text.fields import BLANKS, WIDE_BLANKS, Record, records
 from ctstore.formats.words import MISSING, NUMBER_LIKE, OPS
 
 _ROWS, _BYTES = 200, 30_000  # how much is looked at after the first number

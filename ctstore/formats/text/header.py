@@ -4,9 +4,9 @@ import re
 from itertools import pairwise, takewhile
 
 from ctstore.errors import DataError
-from ctstore.formats.fields import Record, split
 from ctstore.formats.options import ReadOptions
-from ctstore.formats.trial import Trial, kind_of
+from ctstore.formats.text.fields import Record, split
+from ctstore.formats.text.trial import Trial, kind_of
 from ctstore.formats.words import OPS
 
 
@@ -48,7 +48,7 @@ def _rows_above_data(trial: Trial) -> list[Record]:
 def _choose(trial: Trial, above: list[Record]) -> Record | None:
     known = [row for row in above if trial.is_known_header(row.fields)]
     if known:
-        return known[-1]
+        return max(known, key=lambda row: (len(row.fields), -row.line))
     wordy = [row for row in above if trial.is_wordy(row) and not _is_padded(trial, row)]
     fitting = [row for row in wordy if len(row.fields) == trial.width or _lacks_one(trial, row)]
     if not fitting and not trial.blanks:  # rows that do not fit it will be refused by line

@@ -8,17 +8,17 @@ import polars as pl
 from ctstore.arrays import Array, Flags
 from ctstore.errors import DataError, UsageError
 from ctstore.events import DELETE, DELETE_AT, INSERT
-from ctstore.formats import cells
-from ctstore.formats.coordinates import Chooser
+from ctstore.formats.columns import cells
+from ctstore.formats.columns.coordinates import Chooser
+from ctstore.formats.columns.layout import Columns, column, lacking, roles
+from ctstore.formats.columns.times import hidden_dates, read_times
+from ctstore.formats.columns.watch import Watch
 from ctstore.formats.draft import NO_EVENT, Draft, Fault
-from ctstore.formats.layout import Columns, column, lacking, roles
 from ctstore.formats.names import positional
 from ctstore.formats.numerals import Numerals
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.schemas import check_window, fitted, wrong_ids
 from ctstore.formats.table import Table
-from ctstore.formats.times import hidden_dates, read_times
-from ctstore.formats.watch import Watch
 from ctstore.schema import Schema
 from ctstore.settings import Settings
 

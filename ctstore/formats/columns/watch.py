@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from ctstore.formats import cells
-from ctstore.formats.coordinates import SURE_LEAD
+from ctstore.formats.columns import cells
+from ctstore.formats.columns.coordinates import SURE_LEAD
+from ctstore.formats.columns.layout import Layout, column, is_feed_field
 from ctstore.formats.draft import Draft, Fault
-from ctstore.formats.layout import Layout, column, is_feed_field
 from ctstore.formats.table import Table
 from ctstore.formats.words import TOTALS
 

@@ -10,7 +10,7 @@ import polars as pl
 from ctstore.arrays import Bytes
 from ctstore.errors import DataError, UsageError
 from ctstore.events import DELETE, INSERT
-from ctstore.formats import cells
+from ctstore.formats.columns import cells
 from ctstore.formats.names import Names, listed
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.table import Table

@@ -13,12 +13,12 @@ import polars as pl
 
 from ctstore.arrays import Flags
 from ctstore.errors import DataError
-from ctstore.formats.dialect import Dialect, sniff
 from ctstore.formats.draft import Fault
-from ctstore.formats.feed import Feed, Note, line_count
-from ctstore.formats.fields import BLANKS, WIDE_BLANKS, Record, records, split
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.table import Reader, Table
+from ctstore.formats.text.dialect import Dialect, sniff
+from ctstore.formats.text.feed import Feed, Note, line_count
+from ctstore.formats.text.fields import BLANKS, WIDE_BLANKS, Record, records, split
 
 
 @dataclass(kw_only=True)
@@ -213,7 +213,9 @@ def _repeats_header(record: Record, dialect: Dialect) -> bool:
     """Whether a header came again, as it does when files are joined by `cat`."""
     header = dialect.header
     wordy = header is not None and any(map(str.isalpha, "".join(header.fields[:9])))
-    return header is not None and record.fields == header.fields and wordy
+    return (
+        header is not None and record.fields == header.fields and wordy and header.fields != ["id"]
+    )
 
 
 def _fitted(fields: list[str], dialect: Dialect) -> list[str]:

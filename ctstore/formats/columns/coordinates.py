@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from ctstore.errors import DataError, UsageError
-from ctstore.formats import cells
-from ctstore.formats.layout import Columns, Layout, column, is_bookkeeping, lacking
+from ctstore.formats.columns import cells
+from ctstore.formats.columns.layout import Columns, Layout, column, is_bookkeeping, lacking
 from ctstore.formats.names import Names, geographic, listed
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.table import Table, Unsettled

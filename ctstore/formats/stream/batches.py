@@ -9,18 +9,18 @@ import numpy as np
 from ctstore.arrays import Flags
 from ctstore.errors import DataError
 from ctstore.events import INSERT, REJECT, SKIP, Events, Sink
+from ctstore.formats.columns.drafting import settled
+from ctstore.formats.columns.mapping import Mapper
 from ctstore.formats.draft import NO_EVENT, Draft, screen
-from ctstore.formats.drafting import settled
-from ctstore.formats.feed import Note
 from ctstore.formats.inputs import Input
-from ctstore.formats.mapping import Mapper
 from ctstore.formats.names import listed
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.readers import open_reader
-from ctstore.formats.resume import Sources, bookmark
 from ctstore.formats.schemas import SCALE_ROWS, auto_scaled, cautions
 from ctstore.formats.side import read_ids
+from ctstore.formats.stream.resume import Sources, bookmark
 from ctstore.formats.table import PATIENCE_SECONDS, Reader, Table, Unsettled
+from ctstore.formats.text.feed import Note
 from ctstore.schema import Schema
 
 SHOWN = 5  # how many skipped rows a note names

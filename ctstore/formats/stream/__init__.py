@@ -1,0 +1,1 @@
+"""An ingest's second thread, which turns inputs into batches for the store."""

@@ -1,0 +1,1 @@
+"""Readers of text: lines, their delimiter and header, CSV and JSON."""
