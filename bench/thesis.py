@@ -16,10 +16,10 @@ from bench import data
 from bench.harness import seconds
 from ctstore.arrays import Array
 from ctstore.cluster.coreset import MAX_LEVEL_POINTS
-from ctstore.cluster.geometry import no_points
+from ctstore.cluster.geometry import gonzalez, no_points
 from ctstore.cluster.levels import covering_radius, size_level
 from ctstore.cluster.solve import Request, solve
-from ctstore.cluster.thesis import DEFAULT_TREES, ensemble, gonzalez
+from ctstore.cluster.thesis import DEFAULT_TREES, ensemble
 from ctstore.metric.space import Space
 from ctstore.source import Found
 from ctstore.tree.fetch import all_nodes

@@ -43,6 +43,16 @@ def nearest(space: Space, points: Matrix, centers: Matrix) -> tuple[Ints, Floats
     return labels, gaps
 
 
+def gonzalez(space: Space, points: Found, k: int, fixed: Matrix) -> Found:
+    """Farthest-first among `points`, from the fixed centers or else from the first point."""
+    gaps = nearest(space, points.coords, fixed)[1]
+    rows: list[int] = []
+    while len(rows) < k and gaps[row := int(gaps.argmax())] > 0:
+        rows.append(row)
+        np.minimum(gaps, nearest(space, points.coords, points.coords[row : row + 1])[1], out=gaps)
+    return take(points, np.array(rows, np.int64))
+
+
 @kernel
 def _close_pairs(
     norm: int, points: Matrix, spans: Ints, coords: Matrix, reach: float, near: Int32s, gaps: Floats

@@ -1,8 +1,10 @@
 """The default method's rounds: search a pool of sites, then add the points that were missed."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ctstore.arrays import Matrix
+from ctstore.arrays import Ints, Matrix
 from ctstore.cluster.geometry import take
 from ctstore.cluster.probes import middle, probe
 from ctstore.cluster.record import Record
@@ -20,10 +22,12 @@ _PROBE_SLABS = 12
 _PROBE_POINTS = 40
 
 
-def search_pool(record: Record) -> None:
-    problem, survey, scale = record.problem, record.survey, growth(record.effort)
-    points, rows = survey.points, np.arange(problem.k)
-    search = Search(problem, points.coords, survey.weights, record.radius, record.random)
+def search_pool(record: Record, points: Found, weights: Ints, lost: int = 0) -> None:
+    """Improve the record, whose centers are among `points`. These leave out `lost` outliers."""
+    survey, scale = record.survey, growth(record.effort)
+    problem = replace(record.problem, z=record.problem.z - lost)
+    rows = np.flatnonzero(np.isin(points.keys, record.answer.centers.keys))
+    search = Search(problem, points.coords, weights, record.radius, record.random)
     if not survey.spread:
         record.measure(
             take(points, search.improve(rows, record.bound, record.work, record.effort)[0])
@@ -35,7 +39,7 @@ def search_pool(record: Record) -> None:
         before, work = rows, int(record.work * (0.1 / scale if turn else 0.3)) + 1
         rows, radius = search.improve(rows, goal, work, record.effort)
         if not np.array_equal(rows, before):
-            far = record.measure(take(points, rows), more)
+            far = take(record.measure(take(points, rows), more), slice(lost, None))
             new = take(far, ~np.isin(far.keys, known) & (far.distances > 0.97 * radius))
             known, search.reach = np.r_[known, new.keys], record.radius
             search.split_off(new.coords)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ctstore.arrays import Ints
-from ctstore.cluster.geometry import take
+from ctstore.cluster.geometry import nearest, take
+from ctstore.cluster.pool import search_pool
 from ctstore.cluster.record import Record
 from ctstore.cluster.search import Search
 from ctstore.cluster.survey import distinct, weigh
@@ -24,13 +25,19 @@ def search_samples(record: Record) -> None:
         points = distinct(problem, joined(points, take(far, edge[:size])))
         weights = weigh(problem, points.coords)
     record.measure(_search(record, points, weights))
+    # If nearly all the outliers are plainly wild, the rest can be held, and searched exactly.
+    centers = np.r_[problem.fixed, record.answer.centers.coords]
+    tame = nearest(problem.source.space, points.coords, centers)[1] <= 2 * record.radius
+    lost = int(weights[~tame].sum())
+    if 0 <= problem.z - lost <= size:
+        search_pool(record, take(points, tame), weights[tame], lost)
 
 
 def _search(record: Record, points: Found, weights: Ints) -> Found:
     problem, random = record.problem, record.random
-    # A light site is kept by chance, and then weighs more: any region's sum stays the same.
+    # Light sites hand their weight on down the order, so the wild ones never gain any.
     least = 1 + problem.z // _OUTLYING_SITES
-    drawn = random.integers(least, size=len(weights)) < weights
+    drawn = np.diff(np.minimum(weights, least).cumsum() // least, prepend=0) > 0
     weights = np.where(drawn, np.maximum(weights, least), 0)
     centers = np.isin(points.keys, record.answer.centers.keys)
     rows = np.r_[np.flatnonzero(centers), random.permutation(np.flatnonzero(drawn & ~centers))]

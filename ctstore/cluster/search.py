@@ -10,6 +10,7 @@ from ctstore.cluster.sites import IDLE, Sites
 from ctstore.cluster.swaps import swap
 
 _STEP = 0.08  # a target lies at most this far below the best radius
+_FALL = 0.65
 _SLICES = 8  # no target gets more of the work than one of these
 _PATIENCE = 30  # steps for each center, after which a target counts as a stall
 _SHARES = (1, 0.2, 0.04, 0)  # of that step, after each stall
@@ -20,7 +21,7 @@ _TURN_WORK = 50_000  # what a turn of the loop costs in Python
 
 
 class Search:
-    """Every candidate is a site too. No target will exceed `reach`, which the caller may lower."""
+    """Every candidate is a site too. Pairs more than `reach` apart are forgotten."""
 
     def __init__(
         self,
@@ -85,6 +86,7 @@ class Search:
         cover, until = self.cover, self.cover.work + work
         cover.centers[:] = centers
         radius, stalls = min(self.sites.radius(cover, self.reach * (1 - _STEP)), self.reach), 0
+        start = radius
         while radius > goal and cover.work < until and stalls < len(_SHARES):
             step = _STEP * ((until - cover.work) / work) ** 2 * _SHARES[stalls]
             target = max(radius * (1 - step - 1e-9), goal)
@@ -98,6 +100,9 @@ class Search:
             if solved and found > target:
                 self._demand(self._missed(target))
             cover.work += _TURN_WORK
+            if radius < _FALL * start:  # the way down from a bad start is free
+                start, until, stalls = radius, cover.work + work, 0
+                self.reach = min(self.reach, radius / _FALL)
         self.stalled = stalls == len(_SHARES)
         return centers, radius
 

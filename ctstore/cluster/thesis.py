@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ctstore.arrays import Matrix
 from ctstore.cluster import charikar
 from ctstore.cluster.bounds import order_bound, proof_order
 from ctstore.cluster.coreset import MAX_LEVEL_POINTS, Coreset, thesis_level, weighed_level
-from ctstore.cluster.geometry import nearest, take
+from ctstore.cluster.geometry import gonzalez, take
 from ctstore.cluster.levels import covering_radius, level_of, separation
 from ctstore.cluster.problem import Problem, Solution
 from ctstore.cluster.request import MAX_TREES
@@ -15,16 +14,6 @@ from ctstore.source import Found, Levels
 from ctstore.tree.memory import from_coords
 
 DEFAULT_TREES = 10
-
-
-def gonzalez(space: Space, points: Found, k: int, fixed: Matrix) -> Found:
-    """Algorithm 1 on `points`, from the fixed centers or else from the first point."""
-    gaps = nearest(space, points.coords, fixed)[1]
-    rows: list[int] = []
-    while len(rows) < k and gaps[row := int(gaps.argmax())] > 0:
-        rows.append(row)
-        np.minimum(gaps, nearest(space, points.coords, points.coords[row : row + 1])[1], out=gaps)
-    return take(points, np.array(rows, np.int64))
 
 
 def ensemble_factor(trees: int) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ctstore.cluster import samples, search, survey
+from ctstore.cluster import best, samples, search, survey
 from ctstore.cluster.solve import Request, solve
 from tests.cluster.cases import (
     METRICS,
@@ -65,6 +65,7 @@ def test_a_coarse_survey_keeps_every_promise(metric, outliers, low_rank, monkeyp
 
 def test_the_guarantee_stands_without_the_search(monkeypatch):
     monkeypatch.setattr(search, "_SHARES", ())
+    monkeypatch.setattr(best, "_trim", lambda record: None)
     tree, coords = plain(np.r_[[[1e6, 0], [0, 1e6], [-1e6, 0]], blobs(200, 2, 2)])
     solution = solved(tree, coords, k=2, z=3)
     assert solution.radius <= 3 * 1.05 * solution.lower_bound <= 3.5
@@ -90,11 +91,13 @@ def test_centers_leave_the_rim(dim, k, most):
     assert greedy_radius(tree, k=k) > 1.25 * most
 
 
-@pytest.mark.parametrize(("dim", "spikes"), [(3, 20), (3, 3000), (50, 20)])
-def test_planted_spikes_are_all_reported(dim, spikes):
+@pytest.mark.parametrize(
+    ("dim", "k", "spikes"), [(3, 4, 20), (3, 100, 100), (3, 4, 3000), (50, 4, 20)]
+)
+def test_planted_spikes_are_all_reported(dim, k, spikes):
     wild = np.random.default_rng(2).normal(0, 1e5, (spikes, dim))
-    tree, coords = plain(np.r_[wild, blobs(10_000, dim, 4)])
-    solution = solved(tree, coords, k=5, z=spikes)
+    tree, coords = plain(np.r_[wild, blobs(10_000, dim, k)])
+    solution = solved(tree, coords, k=k + 1, z=spikes)
     reported = np.r_[solution.outliers.keys, solution.centers.keys[solution.isolated]]
     assert np.isin(np.arange(spikes), reported).all()
     assert solution.radius < 1.4

@@ -7,11 +7,11 @@ import pytest
 
 from ctstore.cluster import charikar
 from ctstore.cluster.coreset import coreset
-from ctstore.cluster.geometry import NO_KEYS, no_points
+from ctstore.cluster.geometry import NO_KEYS, gonzalez, no_points
 from ctstore.cluster.levels import eps_level, level_of, size_level
 from ctstore.cluster.problem import Problem
 from ctstore.cluster.solve import Request, solve
-from ctstore.cluster.thesis import ensemble_factor, gonzalez
+from ctstore.cluster.thesis import ensemble_factor
 from ctstore.errors import UsageError
 from tests.cluster.cases import (
     METRICS,
