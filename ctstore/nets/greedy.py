@@ -18,6 +18,7 @@ from ctstore.nets.pick import Step, claim, settle, survey
 SLEEPER = np.dtype([("row", "i8"), ("anchor", "i8"), ("label", "f8")])
 
 _LINKS_PER_POINT = 48
+_MOST_WINS = 0.8  # of the points scanned
 _PRUNE_AFTER = 0.85  # of the gap at the last pruning
 
 
@@ -135,10 +136,11 @@ def _pick(greedy: Greedy, gap: float) -> None:
         greedy.scale += 1
         step.level_start = state.picked
     won = claim(state, step)
-    # While points sleep, every pick is a pivot, so that they find it when they wake.
-    # Otherwise a new cell must pay: the more cells a pick is near, the less one more would prune.
-    pays = won >= greedy.least_wins + greedy.wins_per_near * step.near_count
-    opening = state.slack > 0 or (pays and not greedy.crowded)
+    # The more cells a pick is near, the less one more would prune. Nor does it help to move
+    # nearly everything, as happens where all distances are alike.
+    least = greedy.least_wins + greedy.wins_per_near * step.near_count
+    pays = least <= won <= _MOST_WINS * step.scanned and not greedy.crowded
+    opening = pays or state.slack > 0  # sleepers look for their nearest pick among the pivots
     settle(state, step, opening)
     if opening:
         _schedule(greedy, state.count - 1)

@@ -35,6 +35,7 @@ class Step(Struct):
     near: Annotated[Array, Layout(_NEAR)]  # the cells it may win points from, its own first
     near_count: int
     wins: Annotated[Array, Layout(_WIN)]  # those points, cell by cell
+    scanned: int  # the members of those cells, won or not
     shortlist: Ints
     level_start: int  # the first pick of the current net-tree level
 
@@ -86,6 +87,7 @@ def claim(state: Cells, step: Step) -> int:
     record(state, state.picked, slot)
     items[slot, GAP] = GONE
     shortlist, wins, won = step.shortlist, step.wins, 0
+    step.scanned = 0
     for i in range(step.near_count):
         near = step.near[i]
         span, apart, listed = state.members.spans[near.cell], near.distance, 0
@@ -94,6 +96,7 @@ def claim(state: Cells, step: Step) -> int:
             shortlist[listed] = slot
             listed += max(apart, home) <= padded(min(apart, home) + gap)
         near.first_win = won
+        step.scanned += span.size
         state.meter.evaluations += listed
         for j in range(listed):
             slot = shortlist[j]

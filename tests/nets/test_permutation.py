@@ -86,6 +86,13 @@ def test_high_dimension_costs_less_than_the_plain_loop_and_little_memory():
     assert len(greedy.state.friends.items) < 50 * n
 
 
+def test_equal_distances_move_no_points():
+    greedy = Greedy(Space("euclidean", 300), np.eye(300))
+    greedy.state.fill(greedy.coords)
+    greedy.run()
+    assert (greedy.state.picked, greedy.state.count) == (300, 1)
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
 def test_can_be_interrupted():
     coords = np.random.default_rng(0).normal(size=(20_000, 64))
