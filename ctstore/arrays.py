@@ -1,5 +1,6 @@
 """Array annotations. Each tells mypy the dtype, and tells the compiler the exact layout."""
 
+import math
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ class Layout(NamedTuple):
     ndim: int = 1
 
 
+_CACHE_LINE = 64
+
 Array = NDArray[Any]
 Floats = Annotated[NDArray[np.float64], Layout(np.float64)]
 Matrix = Annotated[NDArray[np.float64], Layout(np.float64, 2)]
@@ -24,9 +27,12 @@ Flags = Annotated[NDArray[np.bool_], Layout(np.bool_)]
 
 
 def grown(array: Array, rows: int) -> Array:
-    """`array` if it has that many rows, else a roomier copy whose new rows are zero."""
+    """`array` if it has that many rows, else a roomier, aligned copy whose new rows are zero."""
     if rows <= len(array):
         return array
-    larger = np.zeros((max(rows, len(array) * 3 // 2), *array.shape[1:]), array.dtype)
+    shape = (max(rows, len(array) * 3 // 2), *array.shape[1:])
+    size = math.prod(shape) * array.itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    larger = np.ndarray(shape, array.dtype, memory, -memory.ctypes.data % _CACHE_LINE)
     larger[: len(array)] = array
     return larger
