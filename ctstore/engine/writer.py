@@ -88,9 +88,8 @@ class Writer:
             self._batch.failed = True
         if self._state is not None:
             state, self._state = self._state, None
-            state.pages.close()
-            self._log.close()
-            self._database.close()
+            with closing(self._database), closing(self._log):
+                state.pages.close()
 
     @contextmanager
     def use(self) -> Iterator[State]:
@@ -99,14 +98,13 @@ class Writer:
             self._state = self._recover()
         state = self._state
         try:
-            yield state
+            with closing(state.pages):
+                yield state
         except HARMLESS:
             raise
         except BaseException:
             self._forget()
             raise
-        finally:
-            state.pages.close()
 
     def fork(self) -> State:
         """The present state, for as long as the caller keeps its transaction open."""

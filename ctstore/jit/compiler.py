@@ -13,12 +13,13 @@ from numba import extending, types
 from numba.core import caching
 from numba.core.typing import templates
 
+from ctstore.jit.pipeline import Pipeline
 from ctstore.jit.struct import numba_type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent.parent
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": Pipeline}
 _NO_WRAPPER = {"no_cpython_wrapper": True}
 
 KERNELS: list["Kernel"] = []

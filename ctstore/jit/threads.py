@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 
 
@@ -14,6 +14,10 @@ def core_count() -> int:
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool a process: a forked child has none of its parent's threads."""
     return ThreadPoolExecutor(core_count(), "ctstore")
+
+
+def in_background(work: Callable[..., None], *args: object) -> Future[None]:
+    return _pool(os.getpid()).submit(work, *args)
 
 
 def in_parallel(work: Callable[[int, int], object], count: int, grain: int, threads: int) -> None:

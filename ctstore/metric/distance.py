@@ -49,7 +49,7 @@ def load_vector(builder: Any, data: Any, at: Any) -> Any:
 def term(builder: Any, norm: int, difference: Any) -> Any:
     if norm == L2:
         return builder.fmul(difference, difference)
-    return call_llvm(builder, "llvm.fabs.v8f64", VECTOR, difference)
+    return call_llvm(builder, f"llvm.fabs.v{difference.type.count}f64", difference.type, difference)
 
 
 def combine(builder: Any, norm: int, a: Any, b: Any) -> Any:

@@ -4,18 +4,19 @@ Since nothing is overwritten, pages can be written at any time and in any number
 transactions. They become part of the store when a checkpoint's catalog names them.
 """
 
-import copy
+from concurrent.futures import Future, wait
 from typing import Any
 
 import numpy as np
 
 from ctstore.arrays import Array, Ints
+from ctstore.jit.threads import in_background
 from ctstore.storage import files
 from ctstore.storage.database import Database, Reading, sealed
 from ctstore.storage.files import damage
 
 PAGE_BYTES = 4072
-_PAGES_A_COMMIT = 4096  # LMDB holds a transaction's pages in private memory
+_PAGES_A_COMMIT = 2048  # LMDB holds a transaction's pages in private memory
 
 
 def spans(firsts: Ints, counts: Array) -> Ints:
@@ -37,20 +38,30 @@ class Pages:
     ) -> None:
         self.database, self.next_page, self.writable = database, next_page, writable
         self.unwritten: dict[int, bytes] = {}
+        self._sent: dict[int, bytes] = {}
+        self._sending: Future[None] | None = None
         self.written: list[range] = []  # since the last checkpoint
         self.reading = reading  # a writer's opens on demand
 
     def __deepcopy__(self, memo: object) -> "Pages":
         """A read-only copy, which has yet to be given a transaction."""
-        other = copy.copy(self)
-        other.writable, other.unwritten, other.reading = False, dict(self.unwritten), None
+        other = Pages(self.database, self.next_page, writable=False)
+        other.unwritten = self._sent | self.unwritten
         return other
 
     def close(self) -> None:
-        """End the read transaction."""
+        """End the read transaction, and wait for the pages on their way to disk."""
         if self.reading is not None:
             self.reading.close()
             self.reading = None
+        if self._sending is not None:
+            sending, self._sending = self._sending, None
+            try:
+                sending.result()
+            finally:
+                wait([sending])  # an interrupt must not leave it running
+            self._sent = {}
+            files.step("pages written")
 
     def transaction(self) -> Reading:
         if self.reading is None:
@@ -58,8 +69,8 @@ class Pages:
         return self.reading
 
     def get(self, number: int) -> memoryview:
-        if number in self.unwritten:
-            return memoryview(self.unwritten[number])[:-4]
+        if page := self.unwritten.get(number) or self._sent.get(number):
+            return memoryview(page)[:-4]
         return (self.reading or self.transaction()).get(number)
 
     def read_into(self, first: int, count: int, target: memoryview) -> None:
@@ -84,17 +95,16 @@ class Pages:
         self.next_page += page_count(len(view)) if count is None else count
         for i, number in enumerate(range(first, self.next_page)):
             self.unwritten[number] = sealed(number, view[i * PAGE_BYTES : (i + 1) * PAGE_BYTES])
-            if len(self.unwritten) >= _PAGES_A_COMMIT:
-                self.flush()
+            if len(self.unwritten) >= _PAGES_A_COMMIT and self.writable:
+                self._send()
         if self.written and self.written[-1].stop == first:
             self.written[-1] = range(self.written[-1].start, self.next_page)
         else:
             self.written.append(range(first, self.next_page))
         return first
 
-    def flush(self) -> None:
-        if self.writable and self.unwritten:
-            self.close()
-            self.database.write(self.unwritten)
-            self.unwritten = {}
-            files.step("pages written")
+    def _send(self) -> None:
+        """Commit the unwritten pages on another thread, while this one makes more."""
+        self.close()
+        self._sent, self.unwritten = self.unwritten, {}
+        self._sending = in_background(self.database.write, self._sent)

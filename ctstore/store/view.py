@@ -63,7 +63,7 @@ class StateView:
     @property
     def source(self) -> Source:
         if self.schema is None:
-            space = Space(self.settings.metric, 2 if self.settings.metric == "haversine" else 0)
+            space = Space(self.settings.metric, 2 if self.settings.metric == "haversine" else 1)
             return from_coords(space, np.empty((0, space.rank)))
         self.state.settle()
         return TreeSource(self.state.updater, self._oldest)

@@ -6,10 +6,11 @@ from ctstore.jit import helper
 from ctstore.jit.heap import Heap, pop, push
 from ctstore.metric.distance import distance
 from ctstore.tree.buckets import empty_bucket, move_row
+from ctstore.tree.index import enter, leave
 from ctstore.tree.layout import ANNEX, LIVE, NONE, Tree
 from ctstore.tree.nodes import attach, crown, detach, enqueue, free_node, publish, set_level
-from ctstore.tree.route import nearest_cover
-from ctstore.tree.split import Pile, pile_arrival, pile_coords, pile_up, put_back, rehome
+from ctstore.tree.route import find_host, nearest_cover
+from ctstore.tree.split import Pile, pile_arrival, pile_coords, pile_up, put_back
 
 
 @helper
@@ -77,19 +78,31 @@ def _rehang(tree: Tree, pile: Pile, orphans: Heap) -> None:
     while orphans.size:
         orphan = pop(orphans)
         if tree.root == NONE:
+            leave(tree, orphan)
             crown(tree, orphan)
         elif tree.nodes[orphan].kind == ANNEX:
             attach(tree, orphan, tree.root)
         else:
             nearest_cover(tree, walk, tree.pivots[orphan], tree.nodes[orphan].cover)
-            set_level(tree, orphan, walk.gap)
+            if walk.gap > tree.radii[tree.nodes[orphan].level + tree.level_zero + 1]:
+                leave(tree, orphan)
+                set_level(tree, orphan, walk.gap)
+                enter(tree, orphan)
             attach(tree, orphan, walk.host)
+
+
+@helper
+def _has_only_annexes(tree: Tree, node: int) -> bool:
+    child = tree.nodes[node].child
+    while child != NONE and tree.nodes[child].kind == ANNEX:
+        child = tree.nodes[child].sibling
+    return bool(child == NONE)
 
 
 @helper
 def bury(tree: Tree, pile: Pile, orphans: Heap, node: int) -> None:
     pile_up(tree, pile, node)
-    alone = node == tree.root and tree.nodes[node].block == NONE
+    alone = node == tree.root and _has_only_annexes(tree, node)
     if _succeed(tree, pile, 0.0) or (alone and _succeed(tree, pile, np.inf)):
         enqueue(tree, node)
         return
@@ -98,6 +111,7 @@ def bury(tree: Tree, pile: Pile, orphans: Heap, node: int) -> None:
     if node == tree.root:
         tree.root = NONE
     else:
+        leave(tree, node)
         detach(tree, node)
     while record.child != NONE:
         child = record.child
@@ -116,7 +130,8 @@ def bury(tree: Tree, pile: Pile, orphans: Heap, node: int) -> None:
         attach(tree, node, tree.root)
         enqueue(tree, node)
     else:
+        pile.walk.host = NONE
         for i in range(pile.slots.size):
-            pile.gaps[i] = np.inf
-        rehome(tree, pile)
+            find_host(tree, pile.walk, pile_coords(tree, pile, i))
+            move_row(tree, pile.walk.host, pile.slots.items[i], pile.walk.gap)
         free_node(tree, node)

@@ -6,11 +6,12 @@ import numpy as np
 
 from ctstore.arrays import Array, Flags, Floats, IntMatrix, Ints, Matrix
 from ctstore.jit import kernel
-from ctstore.jit.stack import Stack, append, take
 from ctstore.metric.distance import distance, padded
 from ctstore.storage.files import damage
 from ctstore.tree.fetch import all_nodes, scan
+from ctstore.tree.index import rebuild
 from ctstore.tree.layout import ANNEX, FREE, LIVE, NONE, ROOT_LEVEL, Tree
+from ctstore.tree.route import Walk, nearest_cover
 
 
 def _require(holds: Flags, nodes: Ints, fault: str) -> None:
@@ -64,40 +65,29 @@ def _check_bounds(tree: Tree, nodes: Ints) -> None:
     above = nodes
     while len(nodes):
         gaps = _gaps(tree, above, tree.pivots, nodes)
-        exempt = (records["kind"][nodes] == ANNEX) | (above == nodes)
         holds = gaps + records["bucket_bound"][nodes] <= padded(records["bound"][above])
-        holds &= exempt | (gaps <= padded(records["node_bound"][above]))
-        holds &= exempt | (gaps + records["cover"][nodes] <= padded(records["reach"][above]))
         _require(holds, above, "a bound is too small")
         above = records["parent"][above]
         nodes, above = nodes[above != NONE], above[above != NONE]
 
 
 @kernel
-def _crowded(tree: Tree, nodes: Ints, stack: Stack) -> int:
+def _crowded(tree: Tree, nodes: Ints, walk: Walk) -> int:
     """One of `nodes` that has another, of its level or higher, within its cover."""
     for i in range(len(nodes)):
-        node = nodes[i]
-        level, cover = tree.nodes[node].level, tree.nodes[node].cover
-        append(stack, tree.root)
-        while stack.size:
-            other = take(stack)
-            gap = distance(tree.space.norm, tree.pivots[other], tree.pivots[node])
-            if gap <= cover and other != node:
-                return int(node)
-            near = gap <= padded(cover + tree.nodes[other].node_bound)
-            child = tree.nodes[other].child if near else NONE
-            while child != NONE:
-                if tree.nodes[child].kind != ANNEX and tree.nodes[child].level >= level:
-                    append(stack, child)
-                child = tree.nodes[child].sibling
+        walk.ignored, record = nodes[i], tree.nodes[nodes[i]]
+        lower = tree.radii[record.level + tree.level_zero - 1] if record.cover else -1.0
+        nearest_cover(tree, walk, tree.pivots[nodes[i]], lower)
+        if walk.gap <= record.cover:
+            return int(nodes[i])
     return NONE
 
 
 def _check_separation(tree: Tree, nodes: Ints) -> None:
     nodes = nodes[(tree.nodes["kind"][nodes] != ANNEX) & (nodes != tree.root)]
+    rebuild(tree)
     for start in range(0, len(nodes), 1024):
-        if (node := _crowded(tree, nodes[start : start + 1024], Stack())) != NONE:
+        if (node := _crowded(tree, nodes[start : start + 1024], Walk(tree))) != NONE:
             raise damage(f"separation: two nodes are too close, at node {node}")
 
 

@@ -5,6 +5,7 @@ An entry is brought up to date only when it reaches the top, and within a bucket
 while it could be the farthest.
 """
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -13,7 +14,8 @@ from ctstore.arrays import Array, Flags, Floats, Ints, Layout, Matrix, grown
 from ctstore.jit import Struct, callback, helper, inline, kernel
 from ctstore.jit.heap import Heap, outranks, pop, push, replace_top
 from ctstore.jit.intmap import ABSENT, IntMap, get
-from ctstore.metric.distance import distance, padded
+from ctstore.metric.distance import L2, distance, padded
+from ctstore.metric.lanes import UNSURE, WIDTH, lower_lanes
 from ctstore.source import Found
 from ctstore.tree.areas import Areas, new_area, open_subtree, sync
 from ctstore.tree.buckets import Reader, coords_of, list_bucket
@@ -31,6 +33,8 @@ _POINT = np.dtype([("gap", "f8"), ("seen", "i4"), ("spot", "i4")])
 
 _GONE = -1.0  # the gap of a point that was taken
 _UNSURE = -1  # the tie of a heap entry that is only a bound, so that it is opened first
+_MARGIN = 0.9  # points this near the floor are about to matter, so they join the groups
+_WIDEST = 24  # wider points are not worth laying side by side
 _PICKS_A_CALL = 1 << 16
 
 
@@ -44,12 +48,20 @@ class Search(Struct):
     bucket_count: int
     points: Annotated[Array, Layout(_POINT)]
     point_count: int
+    group: Ints  # points that are shown the centers together,
+    lanes: Matrix  # their coordinates
+    least: Floats
     floor: float  # some point is known to be this far
 
     def __init__(self, tree: Tree, centers: Matrix, taken: Ints, more: int) -> None:
         self.areas, self.heap, self.reader = Areas(tree, centers, more), Heap(), Reader(tree)
         self.taken, self.within = IntMap(taken), np.empty(0, np.bool_)
-        self.buckets, self.points = np.empty(256, _BUCKET), np.empty(1 << 15, _POINT)
+        self.buckets, self.points = (
+            np.empty(1024, _BUCKET),
+            np.empty(min(len(tree), 1 << 22), _POINT),
+        )
+        self.group, self.least = np.empty(WIDTH, np.int64), np.empty(WIDTH)
+        self.lanes = grown(np.empty((0, WIDTH)), tree.space.rank * (tree.space.rank <= _WIDEST))
 
     @callback
     def grow_search(self, points: int) -> None:
@@ -135,6 +147,49 @@ def _update(search: Search, at: int, i: int, floor: float) -> None:
     point.gap, point.seen = gap, seen
 
 
+@helper
+def _update_group(search: Search, at: int, count: int) -> None:
+    """`_update` for several points at once, to the end of the list."""
+    areas, points, lanes, least = search.areas, search.points, search.lanes, search.least
+    tree, area, norm = areas.tree, areas.areas[at], areas.tree.space.norm
+    seen, farthest = area.size, 0.0
+    for lane in range(count):
+        point = points[search.group[lane]]
+        seen, farthest = min(seen, point.seen), max(farthest, point.gap)
+        coords = coords_of(tree, tree.arena.rows[point.spot], search.reader)
+        for j in range(len(coords)):
+            lanes[j, lane] = coords[j]
+    for lane in range(WIDTH):
+        least[lane] = np.inf
+    reach = padded(area.bound + farthest)
+    for i in range(area.start + seen, area.start + area.size):
+        if areas.listed[i].gap <= reach:
+            lower_lanes(norm, lanes, areas.centers[areas.listed[i].center], least)
+    for lane in range(count):
+        point, gap = (
+            points[search.group[lane]],
+            math.sqrt(least[lane]) if norm == L2 else least[lane],
+        )
+        if gap < UNSURE:
+            _update(search, at, search.group[lane], 0.0)
+        else:
+            point.gap, point.seen = min(point.gap, gap), area.size
+
+
+@helper
+def _update_in_groups(search: Search, at: int, floor: float) -> None:
+    area, points, group, count = search.areas.areas[at], search.points, search.group, 0
+    bucket = search.buckets[area.opened]
+    for i in range(bucket.first, bucket.first + bucket.count):
+        group[count] = i
+        count += (points[i].gap >= floor) & (points[i].seen < area.size)
+        if count == WIDTH:
+            _update_group(search, at, count)
+            count = 0
+    if count:
+        _update_group(search, at, count)
+
+
 @inline
 def _arrival(search: Search, i: int) -> int:
     return int(search.areas.tree.arena.rows[search.points[i].spot, 0])
@@ -145,7 +200,10 @@ def _rank_bucket(search: Search, at: int) -> None:
     """Re-key the top entry, an opened bucket, by its farthest point or a bound under the floor."""
     area, points = search.areas.areas[at], search.points
     bucket = search.buckets[area.opened]
-    floor, best, tie, rest = max(search.floor, 0.0), NONE, _UNSURE, _GONE
+    floor = search.floor
+    if len(search.lanes):
+        _update_in_groups(search, at, floor * _MARGIN)
+    best, tie, rest = NONE, _UNSURE, _GONE
     for i in range(bucket.first, bucket.first + bucket.count):
         if points[i].gap >= floor:
             if points[i].seen < area.size:

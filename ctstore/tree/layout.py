@@ -9,12 +9,12 @@ from typing import Annotated
 
 import numpy as np
 
-from ctstore.arrays import Array, Floats, Layout, Matrix, grown
+from ctstore.arrays import Array, Floats, Ints, Layout, Matrix, grown
 from ctstore.jit import Struct, callback
 from ctstore.jit.intmap import IntMap
 from ctstore.jit.stack import Stack
 from ctstore.limits import MAX_MAGNITUDE
-from ctstore.metric.distance import LANES
+from ctstore.metric.lanes import WIDTH
 from ctstore.metric.space import Space
 from ctstore.storage.arena import Arena
 from ctstore.storage.pages import Pages
@@ -22,7 +22,6 @@ from ctstore.storage.pages import Pages
 NONE = -1
 ROOT_LEVEL = 2**30
 EXTENTS = 4
-WIDEST_LANES = 96  # wider points fill a vector by themselves
 
 FREE = 0
 LIVE = 1
@@ -31,12 +30,9 @@ ANNEX = 3  # no node of the cover tree: a sealed part of its parent's bucket, wi
 
 NODE = np.dtype(
     [
-        ("bucket_bound", "f8"),  # the three bounds: to its bucket,
-        ("bound", "f8"),  # to all points below it,
-        ("node_bound", "f8"),  # and to the nodes below it
-        ("reach", "f8"),  # to any place that a node below it covers; -1 with none below
+        ("bucket_bound", "f8"),  # no point of its bucket is farther
+        ("bound", "f8"),  # nor of its subtree
         ("cover", "f8"),
-        ("snug", "f8"),  # a point this near needs no better host
         ("weight", "i8"),  # live points in the subtree
         ("arrival", "i8"),  # of its own point
         ("oldest", "i8"),  # no point in the bucket is older
@@ -46,8 +42,7 @@ NODE = np.dtype(
         ("child", "i4"),
         ("sibling", "i4"),
         ("previous", "i4"),
-        ("block", "i4"),  # the first block of its children
-        ("lane", "i4"),  # its own place among its siblings: block * LANES + lane
+        ("place", "i4"),  # in the index: block * WIDTH + lane
         ("head", "i4"),  # of its fresh rows
         ("fresh", "i4"),
         ("rows", "i4"),  # fresh and stored, dead or alive
@@ -63,14 +58,13 @@ NODE = np.dtype(
     align=True,
 )
 
-# What routing needs of up to LANES siblings, side by side. All of it is derived from the nodes.
-BLOCK = np.dtype(
+BLOCK = np.dtype(  # of the index
     [
-        *((name, "f8", (LANES,)) for name in ("cover", "node_bound", "reach")),
-        ("member", "i4", (LANES,)),
-        ("below", "i4", (LANES,)),
+        ("cover", "f8", (WIDTH,)),
+        ("member", "i4", (WIDTH,)),
         ("count", "i8"),
-        ("next", "i8"),
+        ("place", "i8"),
+        ("is_leaf", "i8"),
     ]
 )
 
@@ -101,9 +95,12 @@ class Tree(Struct):
     free_node: int
     root: int
     blocks: Annotated[Array, Layout(BLOCK)]
-    lanes: Annotated[Array, Layout(np.float64, 3)]
+    lows: Annotated[Array, Layout(np.float64, 3)]
+    highs: Annotated[Array, Layout(np.float64, 3)]
     block_top: int
-    free_block: int
+    scratch: Ints
+    entered: int  # nodes added to the index since it was built
+    top_block: int  # NONE until the index is needed
 
     dead: IntMap
     queue: Stack  # nodes whose buckets have changed
@@ -130,8 +127,9 @@ class Tree(Struct):
         self.arena = Arena(self.width, budget, self.largest_limit + 2 * self.twin_run, pages)
         self.nodes, self.pivots = np.zeros(0, NODE), np.zeros((0, space.rank))
         self.blocks = np.zeros(0, BLOCK)
-        self.lanes = np.zeros((0, space.rank if space.rank <= WIDEST_LANES else 0, LANES))
-        self.root = self.free_node = self.free_block = NONE
+        self.lows = self.highs = np.zeros((0, space.rank, WIDTH))
+        self.scratch = np.empty(WIDTH, np.int64)
+        self.root = self.free_node = self.top_block = NONE
         self.dead, self.queue, self.moves = IntMap(), Stack(), Stack()
 
     def __len__(self) -> int:
@@ -143,7 +141,8 @@ class Tree(Struct):
 
     @callback
     def grow_blocks(self, count: int) -> None:
-        self.blocks, self.lanes = grown(self.blocks, count + 4), grown(self.lanes, count + 4)
+        self.blocks = grown(self.blocks, count + 1)
+        self.lows, self.highs = grown(self.lows, count + 1), grown(self.highs, count + 1)
 
     def pack(self, arrivals: Array, points: Array) -> Array:
         rows = np.empty((len(points), self.width), np.int64)

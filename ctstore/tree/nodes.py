@@ -6,8 +6,7 @@ from ctstore.arrays import Floats
 from ctstore.jit import helper, inline, kernel
 from ctstore.jit.stack import append
 from ctstore.metric.distance import distance
-from ctstore.tree.blocks import add_lane, refresh_lane, remove_lane
-from ctstore.tree.layout import ANNEX, EXTENTS, FREE, NONE, ROOT_LEVEL, Tree
+from ctstore.tree.layout import EXTENTS, FREE, NONE, ROOT_LEVEL, Tree
 
 NEWEST = 2**63 - 1
 
@@ -53,10 +52,9 @@ def new_node(tree: Tree, kind: int, arrival: int, pivot: Floats) -> int:
         tree.pivots[node, j] = pivot[j]
     new = tree.nodes[node]
     new.kind, new.arrival, new.oldest, new.limit = kind, arrival, NEWEST, tree.leaf_size
-    new.parent = new.child = new.sibling = new.previous = new.block = new.lane = new.head = NONE
-    new.bucket_bound = new.bound = new.node_bound = new.cover = new.snug = 0.0
+    new.parent = new.child = new.sibling = new.previous = new.head = NONE
+    new.bucket_bound = new.bound = new.cover = 0.0
     new.weight = new.credited = new.fresh = new.rows = new.dead = new.others = new.level = 0
-    new.reach = -1.0
     for i in range(EXTENTS):
         new.sizes[i] = 0
     tree.churn += 1
@@ -86,18 +84,13 @@ def _add_weight(tree: Tree, node: int, weight: int) -> None:
 
 
 @helper
-def _raise_bounds(tree: Tree, node: int, bound: float, node_bound: float, reach: float) -> None:
-    """Stretch each ancestor's bounds over those given for `node`. A negative reach means that
-    only points are new."""
+def _raise_bounds(tree: Tree, node: int, bound: float) -> None:
+    """Stretch each ancestor's bound over a ball around `node`."""
     above = tree.nodes[node].parent
     while above != NONE:
-        gap = distance(tree.space.norm, tree.pivots[above], tree.pivots[node])
         record = tree.nodes[above]
+        gap = distance(tree.space.norm, tree.pivots[above], tree.pivots[node])
         record.bound = max(record.bound, gap + bound)
-        if reach >= 0:
-            record.node_bound = max(record.node_bound, gap + node_bound)
-            record.reach = max(record.reach, gap + reach)
-            refresh_lane(tree, above)
         above = record.parent
 
 
@@ -112,7 +105,7 @@ def publish(tree: Tree, node: int) -> None:
     if record.widened:
         record.widened = False
         record.bound = max(record.bound, record.bucket_bound)
-        _raise_bounds(tree, node, record.bucket_bound, 0.0, -1.0)
+        _raise_bounds(tree, node, record.bucket_bound)
 
 
 @helper
@@ -122,8 +115,6 @@ def _link(tree: Tree, node: int, parent: int) -> None:
     if record.sibling != NONE:
         tree.nodes[record.sibling].previous = node
     tree.nodes[parent].child = node
-    if record.kind != ANNEX:
-        add_lane(tree, node)
 
 
 @helper
@@ -131,15 +122,12 @@ def attach(tree: Tree, node: int, parent: int) -> None:
     _link(tree, node, parent)
     record = tree.nodes[node]
     _add_weight(tree, parent, record.weight)
-    reach = -1.0 if record.kind == ANNEX else max(record.reach, record.cover)
-    _raise_bounds(tree, node, record.bound, record.node_bound, reach)
+    _raise_bounds(tree, node, record.bound)
 
 
 @helper
 def detach(tree: Tree, node: int) -> None:
     record = tree.nodes[node]
-    if record.lane != NONE:
-        remove_lane(tree, node)
     if record.previous == NONE:
         tree.nodes[record.parent].child = record.sibling
     else:
@@ -154,20 +142,17 @@ def detach(tree: Tree, node: int) -> None:
 def tighten(tree: Tree) -> None:
     """Recompute every bound from the buckets' own, which deletes and splits leave slack."""
     for node in range(tree.node_top):
-        record = tree.nodes[node]
-        record.bound, record.node_bound, record.reach = record.bucket_bound, 0.0, -1.0
-        refresh_lane(tree, node)
+        tree.nodes[node].bound = tree.nodes[node].bucket_bound
     for node in range(tree.node_top):
         record = tree.nodes[node]
         if record.kind != FREE:
-            reach = -1.0 if record.kind == ANNEX else record.cover
-            _raise_bounds(tree, node, record.bucket_bound, 0.0, reach)
+            _raise_bounds(tree, node, record.bucket_bound)
     tree.churn = 0
 
 
 @kernel
 def relink(tree: Tree) -> None:
-    """Rebuild the sibling lists, the blocks and the free list of nodes read from disk."""
+    """Rebuild the sibling lists and the free list of nodes read from disk."""
     for node in range(tree.node_top):
         record = tree.nodes[node]
         if record.kind == FREE:

@@ -6,17 +6,22 @@ import numpy as np
 
 from ctstore.arrays import Array, Floats, IntMatrix, Ints, Layout, grown
 from ctstore.jit import Struct, callback, helper, inline, kernel
-from ctstore.metric.distance import LANES, distance
-from ctstore.metric.lanes import UNSURE, lane_distances, lanes_within, lowest_lane
+from ctstore.metric.distance import distance
+from ctstore.metric.lanes import (
+    UNSURE,
+    WIDTH,
+    box_distances,
+    lane_distances,
+    lanes_within,
+    lowest_lane,
+)
 from ctstore.tree.buckets import Reader, coords_of
 from ctstore.tree.layout import NONE, Tree
 
-_BRANCH = np.dtype([("block", "i8"), ("gap", "f8"), ("nearest", "f8")])
-
-EXACT = 2**62
-import os
-
-_BLOCK_BUDGET = 24
+_BRANCH = np.dtype([("block", "i8"), ("gap", "f8")])
+_BUDGET_COORDINATES = 1 << 15
+_LEAST_BUDGET = 12
+_UNLIMITED = 2**62
 
 
 class Walk(Struct):
@@ -24,18 +29,18 @@ class Walk(Struct):
 
     reader: Reader
     branches: Annotated[Array, Layout(_BRANCH)]
-    size: int
     gaps: Floats
     host: int
     gap: float
-    budget: int
+    ignored: int  # a node that it never finds
+    budget: int  # blocks that routing may visit
     visits: int
 
     def __init__(self, tree: Tree) -> None:
-        self.reader, self.gaps = Reader(tree), np.zeros(LANES)
-        self.branches = np.empty(64, _BRANCH)
-        self.host = NONE
-        self.budget = int(os.environ.get("BUDGET", 24))
+        self.reader, self.gaps = Reader(tree), np.zeros(WIDTH)
+        self.branches = np.empty(8 * WIDTH, _BRANCH)
+        self.host = self.ignored = NONE
+        self.budget = max(_BUDGET_COORDINATES // (tree.space.rank * WIDTH), _LEAST_BUDGET)
 
     @callback
     def grow_branches(self, room: int) -> None:
@@ -43,97 +48,80 @@ class Walk(Struct):
 
 
 @inline
-def _scan(tree: Tree, walk: Walk, at: int, point: Floats, above: float) -> None:
-    """Take the nearest cover in a block, and stack the lanes that could hide a nearer one."""
-    block, gaps, norm = tree.blocks[at], walk.gaps, tree.space.norm
-    if tree.lanes.shape[1]:
-        lane_distances(norm, tree.lanes[at], point, gaps)
-    else:
-        for lane in range(block.count):
-            gaps[lane] = distance(norm, tree.pivots[block.member[lane]], point)
-    filled = (1 << block.count) - 1
-    covering = lanes_within(gaps, block.cover, 0.0) & filled
+def _scan_leaf(tree: Tree, walk: Walk, at: int, point: Floats, above: float) -> None:
+    block, norm = tree.blocks[at], tree.space.norm
+    lane_distances(norm, tree.lows[at], point, walk.gaps)
+    covering = lanes_within(walk.gaps, block.cover, walk.gap) & ((1 << block.count) - 1)
     while covering:
         lane = lowest_lane(covering)
         covering &= covering - 1
-        gap = gaps[lane]
+        node, gap, cover = block.member[lane], walk.gaps[lane], block.cover[lane]
         if gap < UNSURE:
-            gap = distance(norm, tree.pivots[block.member[lane]], point)
-        if gap < walk.gap and gap <= block.cover[lane] and block.cover[lane] > above:
-            walk.host, walk.gap = block.member[lane], gap
-    promising = lanes_within(gaps, block.reach, 0.0) & filled
-    promising &= lanes_within(gaps, block.node_bound, walk.gap)
+            gap = distance(norm, tree.pivots[node], point)
+        if gap < walk.gap and gap <= cover and cover > above and node != walk.ignored:
+            walk.host, walk.gap = node, gap
+
+
+@inline
+def _stack_boxes(tree: Tree, walk: Walk, at: int, point: Floats, above: float, size: int) -> int:
+    """Stack the boxes that could hold a nearer cover, the nearest on top."""
+    if size + WIDTH > len(walk.branches):
+        walk.grow_branches(size + WIDTH)
+    block, branches, first = tree.blocks[at], walk.branches, size
+    box_distances(tree.space.norm, tree.lows[at], tree.highs[at], point, walk.gaps)
+    promising = lanes_within(walk.gaps, block.cover, walk.gap) & ((1 << block.count) - 1)
+    best, least = size, np.inf
     while promising:
         lane = lowest_lane(promising)
         promising &= promising - 1
         if block.cover[lane] > above:
-            branch = walk.branches[walk.size]
-            branch.block, branch.gap = block.below[lane], gaps[lane]
-            branch.nearest = gaps[lane] * (1 - 1e-11) - block.node_bound[lane] - UNSURE
-            walk.size += 1
-
-
-@inline
-def _next_block(walk: Walk, first: int) -> int:
-    """Unstack the nearest of the branches from `first` on, or else the latest worth a visit."""
-    branches = walk.branches
-    if walk.size > first:
-        best = first
-        for i in range(first + 1, walk.size):
-            best = i if branches[i].gap < branches[best].gap else best
-        block: int = branches[best].block
-        walk.size -= 1
-        branches[best] = branches[walk.size]
-        return block
-    while walk.size:
-        walk.size -= 1
-        if branches[walk.size].nearest <= walk.gap:
-            return int(branches[walk.size].block)
-    return NONE
+            gap = walk.gaps[lane] - UNSURE
+            branches[size].block, branches[size].gap = block.member[lane], gap
+            best, least = size if gap < least else best, min(gap, least)
+            size += 1
+    if size > first:
+        nearest = branches[best].block
+        branches[best] = branches[size - 1]
+        branches[size - 1].block, branches[size - 1].gap = nearest, least
+    return size
 
 
 @helper
-def _descend(tree: Tree, walk: Walk, point: Floats, above: float, budget: int) -> None:
-    """Improve on the walk's host, depth first. Short of EXACT, settle for a good enough one."""
-    walk.size = visits = 0
-    at: int = tree.nodes[tree.root].block
-    while at != NONE and walk.gap > 0:
-        first = walk.size
-        while at != NONE and visits < 8 * min(budget, 2**58):
-            if walk.size + LANES > len(walk.branches):
-                walk.grow_branches(walk.size + LANES)
-            _scan(tree, walk, at, point, above)
-            at = tree.blocks[at].next
-            visits += 1
+def _search(tree: Tree, walk: Walk, point: Floats, above: float, budget: int) -> None:
+    """Improve on the walk's host, depth first, within a budget of blocks."""
+    walk.branches[0].block, walk.branches[0].gap, size = tree.top_block, 0.0, 1
+    while size and budget and walk.gap > 0:
+        size -= 1
+        if walk.branches[size].gap < walk.gap:
+            at, budget = walk.branches[size].block, budget - 1
             walk.visits += 1
-        if budget != EXACT:
-            host = tree.nodes[walk.host]
-            if walk.gap <= host.snug or at != NONE:
-                return
-            if visits > budget and host.limit > tree.leaf_size:
-                return
-        at = _next_block(walk, first)
+            if tree.blocks[at].is_leaf:
+                _scan_leaf(tree, walk, at, point, above)
+            else:
+                size = _stack_boxes(tree, walk, at, point, above, size)
 
 
 @helper
 def nearest_cover(tree: Tree, walk: Walk, point: Floats, above: float) -> None:
     """Find the nearest node that covers `point`, among those whose cover exceeds `above`."""
     walk.host, walk.gap = tree.root, distance(tree.space.norm, tree.pivots[tree.root], point)
-    _descend(tree, walk, point, above, EXACT)
+    _search(tree, walk, point, above, _UNLIMITED)
 
 
 @helper
 def find_host(tree: Tree, walk: Walk, point: Floats) -> None:
-    """Find a node that covers `point` closely, trying the last point's host first."""
+    """`nearest_cover` within the budget, starting from the last point's host.
+
+    Any cover is a correct host, but a careless one spoils later splits and searches. So the
+    budget bites only where boxes prune little, and the data has little structure to keep.
+    """
     norm, last = tree.space.norm, walk.host
-    gap = np.inf if last == NONE else distance(norm, tree.pivots[last], point)
-    if last != NONE and gap <= tree.nodes[last].snug:
-        walk.gap = gap
-        return
     walk.host, walk.gap = tree.root, distance(norm, tree.pivots[tree.root], point)
-    if gap < walk.gap and gap <= tree.nodes[last].cover:
-        walk.host, walk.gap = last, gap
-    _descend(tree, walk, point, -1.0, walk.budget)
+    if last != NONE:
+        gap = distance(norm, tree.pivots[last], point)
+        if gap < walk.gap and gap <= tree.nodes[last].cover:
+            walk.host, walk.gap = last, gap
+    _search(tree, walk, point, -1.0, walk.budget)
 
 
 @kernel

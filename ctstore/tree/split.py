@@ -7,9 +7,10 @@ from ctstore.jit import Struct, callback, helper, inline
 from ctstore.jit.stack import Stack
 from ctstore.metric.distance import distance
 from ctstore.tree.buckets import coords_of, empty_bucket, move_row, put_row
+from ctstore.tree.index import enter
 from ctstore.tree.layout import ANNEX, LIVE, NONE, Tree
 from ctstore.tree.nodes import attach, level_below, new_node, set_level
-from ctstore.tree.route import Walk, find_host, nearest_cover
+from ctstore.tree.route import Walk, nearest_cover
 
 _CANDIDATES = 4
 _SAMPLE = 24  # rows on which a candidate's draw is estimated
@@ -24,11 +25,10 @@ class Pile(Struct):
     gaps: Floats
     pivot: Floats
     walk: Walk
-    orphans: Stack
 
     def __init__(self, tree: Tree) -> None:
         self.slots, self.gaps, self.walk = Stack(), np.empty(0), Walk(tree)
-        self.pivot, self.orphans = np.empty(tree.space.rank), Stack()
+        self.pivot = np.empty(tree.space.rank)
 
     @callback
     def grow_gaps(self, room: int) -> None:
@@ -137,35 +137,22 @@ def _candidate(tree: Tree, pile: Pile) -> int:
 
 
 @helper
-def _promote(tree: Tree, pile: Pile) -> bool:
-    """Make one row a node, or another node's twin. Say whether it was in the right bucket."""
+def _promote(tree: Tree, pile: Pile) -> None:
+    """Make one row a node, or another node's twin, and hand it the rows that it serves better."""
     row, walk = _candidate(tree, pile), pile.walk
     set_pivot(pile, pile_coords(tree, pile, row))
     nearest_cover(tree, walk, pile.pivot, -1.0)
-    node, belonged = walk.host, walk.gap >= pile.gaps[row] * 0.5
+    node = walk.host
     if walk.gap > 0:
         node = new_node(tree, LIVE, pile_arrival(tree, pile, row), pile.pivot)
         set_level(tree, node, walk.gap)
         attach(tree, node, walk.host)
+        enter(tree, node)
     cover = tree.nodes[node].cover
     for i in range(pile.slots.size - 1, -1, -1):
         gap = _gap_to(tree, pile, i)
         if gap <= cover and gap < pile.gaps[i]:
             move_row(tree, node, _remove(pile, i), gap)
-    if walk.gap > 0:
-        tree.nodes[node].snug = tree.nodes[node].bucket_bound * SNUG
-    return bool(belonged)
-
-
-@helper
-def rehome(tree: Tree, pile: Pile) -> None:
-    """Send each row that has a nearer host to it."""
-    walk = pile.walk
-    walk.host = NONE
-    for i in range(pile.slots.size - 1, -1, -1):
-        find_host(tree, walk, pile_coords(tree, pile, i))
-        if walk.gap < pile.gaps[i]:
-            move_row(tree, walk.host, _remove(pile, i), walk.gap)
 
 
 @helper
@@ -185,13 +172,9 @@ def _give_up(tree: Tree, pile: Pile) -> None:
 def split(tree: Tree, pile: Pile, node: int) -> None:
     pile_up(tree, pile, node)
     _set_twins_apart(tree, pile)
-    rehomed = False
     before, promotions = pile.slots.size, 0
     while pile.slots.size > tree.leaf_size:
-        if not _promote(tree, pile) and not rehomed:
-            tree.nodes[node].snug = 0.0
-            rehome(tree, pile)
-            rehomed = True
+        _promote(tree, pile)
         promotions += 1
         if promotions % _ROUND == 0 and tree.leaf_size:
             if before - pile.slots.size < min(before // 8, tree.leaf_size):
@@ -201,12 +184,4 @@ def split(tree: Tree, pile: Pile, node: int) -> None:
         _give_up(tree, pile)
     else:
         tree.nodes[node].limit = tree.leaf_size
-    total = 0.0
-    for i in range(pile.slots.size):
-        total += pile.gaps[i]
-    tree.nodes[node].snug = min(tree.nodes[node].cover, SNUG2 * total / max(pile.slots.size, 1))
     put_back(tree, pile)
-
-
-SNUG = 1.0
-SNUG2 = 1.0

@@ -16,7 +16,7 @@ from ctstore.tree.nodes import NEWEST, relink
 
 _SAVED = (
     *("kind", "level", "parent", "arrival", "weight", "oldest"),
-    *("bucket_bound", "bound", "node_bound", "reach", "snug"),
+    *("bucket_bound", "bound"),
     *("rows", "dead", "others", "limit", "starts", "sizes"),
 )
 _STAGING_WORDS = 1 << 19
@@ -39,14 +39,13 @@ def load(tree: Tree, saved: dict[str, Any]) -> None:
     nodes = np.zeros(len(saved["pivots"]), NODE)
     for name in _SAVED:
         nodes[name] = saved[name]
-    for name in ("child", "sibling", "previous", "block", "lane", "head"):
+    for name in ("child", "sibling", "previous", "head"):
         nodes[name] = NONE
     nodes["credited"] = saved["rows"] - saved["dead"]
     nodes["cover"] = np.r_[tree.radii, np.inf].take(saved["level"] + tree.level_zero, mode="clip")
     tree.nodes, tree.pivots, tree.node_top = nodes, saved["pivots"], len(nodes)
     tree.root, tree.churn, tree.random = saved["root"], saved["churn"], saved["random"]
     tree.dead = IntMap(saved["deleted"])
-    tree.grow_blocks(len(nodes) * 5 // 8)
     relink(tree)
 
 

@@ -11,8 +11,10 @@ from ctstore.jit.intmap import put
 from ctstore.jit.stack import take
 from ctstore.jit.threads import in_parallel
 from ctstore.storage.arena import new_slot, reserve_slots
+from ctstore.storage.sorting import in_order
 from ctstore.tree.buckets import Reader, coords_of, copy_row, empty_bucket, move_row
 from ctstore.tree.bury import bury
+from ctstore.tree.index import rebuild
 from ctstore.tree.layout import ANNEX, FREE, GHOST, LIVE, NONE, Tree
 from ctstore.tree.nodes import crown, detach, enqueue, free_node, new_node, publish, tighten
 from ctstore.tree.route import Walk, route
@@ -20,6 +22,7 @@ from ctstore.tree.split import Pile, split
 
 _STAGE_WORDS = 1 << 19  # larger stages route against too stale a tree
 _GRAIN_WORDS = 1 << 15
+_VISITS_A_REBUILD = 32  # for each node
 _SETTLE_WORDS = 1 << 20  # rows gone through between returns to Python
 
 
@@ -34,6 +37,7 @@ class Updater:
         self.between = between  # called whenever `moves` has grown and memory may be short
         self.pile, self.orphans = Pile(tree), Heap()
         self.stage_rows = max(_STAGE_WORDS // tree.width, 256)
+        self._visits = 0
 
     def insert(self, rows: IntMatrix) -> None:
         done = 0
@@ -46,14 +50,21 @@ class Updater:
         tree, hosts, gaps = self.tree, np.empty(len(rows), np.int64), np.empty(len(rows))
         if tree.root == NONE:
             _plant(tree, rows[0], Reader(tree))
+        self._index()
+
+        visits = []
 
         def route_part(start: int, stop: int) -> None:
             walk = Walk(tree) if start else self.pile.walk
             walk.host = NONE
             route(tree, walk, rows[start:stop], hosts[start:stop], gaps[start:stop])
+            visits.append(walk.visits)
+            walk.visits = 0
 
-        in_parallel(route_part, len(rows), max(_GRAIN_WORDS // tree.width // 2, 64), self.threads)
-        _add(tree, rows, hosts, gaps)
+        in_parallel(route_part, len(rows), max(_GRAIN_WORDS // tree.width, 64), self.threads)
+        self._visits += sum(visits)
+        # Rows that share a host get neighbouring slots, which makes its bucket quick to read.
+        _add(tree, rows, in_order(np.column_stack([hosts, np.arange(len(rows))]), 1), gaps)
         self.settle()
 
     def remove(self, arrivals: Ints, hosts: Ints) -> None:
@@ -72,11 +83,21 @@ class Updater:
 
     def settle(self) -> None:
         tree = self.tree
+        self._index()
         while tree.queue.size:
             _settle(tree, self.pile, self.orphans, self.thrifty, _SETTLE_WORDS // tree.width)
             self.between()
         if tree.churn > tree.node_top // 4 + 16:
             tighten(tree)
+            tree.top_block = NONE
+
+    def _index(self) -> None:
+        """New nodes wear the index, so rebuild it whenever that costs little beside its use."""
+        tree = self.tree
+        worn = tree.entered > 16 and self._visits > _VISITS_A_REBUILD * tree.node_top
+        if worn or tree.top_block == NONE:
+            rebuild(tree)
+            self._visits = 0
 
 
 @kernel
@@ -85,12 +106,12 @@ def _plant(tree: Tree, row: Ints, reader: Reader) -> None:
 
 
 @kernel
-def _add(tree: Tree, rows: IntMatrix, hosts: Ints, gaps: Floats) -> None:
+def _add(tree: Tree, rows: IntMatrix, order: IntMatrix, gaps: Floats) -> None:
     reserve_slots(tree.arena, len(rows))
-    for i in range(len(rows)):
-        slot = new_slot(tree.arena)
+    for at in range(len(rows)):
+        host, i, slot = order[at, 0], order[at, 1], new_slot(tree.arena)
         copy_row(rows[i], tree.arena.rows[slot])
-        move_row(tree, hosts[i], slot, gaps[i])
+        move_row(tree, host, slot, gaps[i])
 
 
 @kernel
