@@ -139,6 +139,8 @@ def _transposed(rows: Any) -> list[tuple[Any, Any]]:
         if records and all(isinstance(record, Mapping) for record in records):
             keys = {key: None for record in records for key in record}
             return [(key, [record.get(key) for record in records]) for key in keys]
+        if records and not hasattr(records[0], "__len__"):  # one point
+            records = [records]
         return list(enumerate(zip(*records, strict=True)))
     except (TypeError, ValueError):
         raise DataError("the rows must be all dicts, or all sequences of one length") from None

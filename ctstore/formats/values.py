@@ -15,7 +15,8 @@ _CANNOT = (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError)
 
 
 def frame_of(columns: Mapping[str, Any]) -> pl.DataFrame:
-    series = [series_of(values).alias(name) for name, values in columns.items()]
+    names = (name.encode(errors="backslashreplace").decode() for name in columns)
+    series = [series_of(v).alias(name) for name, v in zip(names, columns.values(), strict=True)]
     if len(set(map(len, series))) > 1:
         raise DataError("the columns are of different lengths")
     return pl.DataFrame(series)

@@ -12,7 +12,7 @@ import ctstore
 from ctstore.cli import cli
 from tests.formats.test_streams import until
 
-EVENTS = "op,id,x,t,n\ni,007,0.1,60,NA\ni,=a,2,61,-1\ni,c,NA,,\ni,7,3,62,\ndelete,7\n"
+EVENTS = "op,id,x,t,n\ni,007,0.1,60,NA\ni,=a,2,61,'=1\ni,c,NA,,\ni,7,3,62,\ndelete,7\n"
 OPTIONS = ("--carry", "n", "--time-column", "t")
 
 
@@ -30,7 +30,7 @@ def test_a_store_is_copied_through_a_file(path, tmp_path, name):
     run("export", "-s", path, "-o", tmp_path / name)
     run("ingest", "-s", tmp_path / "copy", tmp_path / name, *OPTIONS)
     assert run("export", "-s", tmp_path / "copy").stdout == (
-        "id,x,t,n\n007,0.1,1970-01-01T00:01:00Z,NA\n'=a,2.0,1970-01-01T00:01:01Z,-1\n"
+        "id,x,t,n\n007,0.1,1970-01-01T00:01:00Z,NA\n'=a,2.0,1970-01-01T00:01:01Z,'=1\n"
     )
 
 

@@ -60,7 +60,8 @@ class Layout:
 def column(table: Table, name: str) -> pl.Series:
     """A column, which a block of JSON may lack."""
     found = table.frame.get_column(name, default=None)
-    return pl.repeat(None, len(table), eager=True).alias(name) if found is None else found
+    # polars would take a name such as ^a$ or * for a pattern.
+    return (pl.repeat(None, len(table), eager=True) if found is None else found).alias("cells")
 
 
 class Columns(Names):

@@ -50,11 +50,11 @@ class Watch:
 
     def _check_totals(self, table: Table, draft: Draft) -> None:
         """A spreadsheet's last row often sums the others."""
-        labels, values = table.frame.to_series(0), draft.points[:, 0]
+        name, values = table.frame.columns[0], draft.points[:, 0]
         with np.errstate(all="ignore"):
-            for row in labels.is_in(_TOTALS).arg_true():
+            for row in column(table, name).is_in(_TOTALS).arg_true():
                 above = self._sum + np.nansum(values[:row])
                 if table.places[row] > 3 and np.isclose(values[row], above, 1e-3):
                     reason = "this row holds the totals of those above: delete it, or skip bad rows"
-                    draft.faults.setdefault(row, Fault(reason, labels.name))
+                    draft.faults.setdefault(row, Fault(reason, name))
             self._sum += float(np.nansum(values))
