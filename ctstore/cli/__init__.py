@@ -89,9 +89,10 @@ def cli() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if sys.stdout is None:
-        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Always buffered: under PYTHONUNBUFFERED, a write cut short by a full disk goes unnoticed.
+    file = sys.stdout.fileno() if sys.stdout else os.open(os.devnull, os.O_WRONLY)
+    encoding = sys.stdout.encoding if sys.stdout else None
+    sys.stdout = open(file, "w", -1, encoding, "backslashreplace", closefd=False)  # noqa: SIM115
     try:
         cli(prog_name="ctstore")
     except OSError as error:  # from writing the help

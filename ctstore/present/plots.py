@@ -62,7 +62,7 @@ def backdrop(blocks: Iterable[Array], count: int) -> Array:
 def _canvas(title: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(7.2, 5), layout="constrained")
     axes = figure.add_subplot()
-    axes.set_title(title, loc="left", fontsize=11, **_AS_TYPED)
+    figure.suptitle(title, fontsize=11, **_AS_TYPED)
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(labelsize=9)
     return figure, axes
@@ -157,7 +157,7 @@ def _name(axes: Axes, places: Matrix, rows: Rows, result: "Result") -> None:
     numbered = result.schema is not None and not result.schema.own_ids
     names = next(iter(rows.carried.values())) if numbered and rows.carried else rows.ids.tolist()
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
-    style = _AS_TYPED | {"textcoords": "offset points", "fontsize": 8, "bbox": box, "zorder": 5}
+    style = dict[str, Any](_AS_TYPED, textcoords="offset points", fontsize=8, bbox=box, zorder=5)
     for name, place in zip(names, places, strict=True):
         if name is not None:
             axes.annotate(clipped(printable(str(name)), 20), place, (5, 5), **style)

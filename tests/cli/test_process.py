@@ -60,11 +60,23 @@ def test_a_closed_pipe_is_quiet(run, form):
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
-@pytest.mark.parametrize("args", [["info"], ["--help"]])
+@pytest.mark.parametrize("args", [["info"], ["info", "--help"]])
 def test_a_full_disk_is_one_line(run, line, args):
     with open("/dev/full", "w") as full:
         done = subprocess.run(script(run.path, *args), stdout=full, stderr=PIPE, text=True)
     assert done.returncode == 1 and done.stderr.count("\n") == 1 and "No space" in done.stderr
+
+
+def test_output_that_is_cut_short_is_an_error(run, monkeypatch):
+    run.insert(np.random.default_rng(0).normal(size=(1000, 2)))
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    small_disk = """import resource, ctstore.cli.opening
+ctstore.cli.opening.load_engine()
+resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))"""
+    command = script(run.path, "sample", "-k", 1000, "--format", "csv", first=small_disk)
+    with open("sample.csv", "w") as file:
+        done = subprocess.run(command, stdout=file, stderr=PIPE, text=True)
+    assert done.returncode == 1 and "too large" in done.stderr
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, None])
