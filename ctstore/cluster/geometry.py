@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctstore.arrays import Array, Floats, Int32s, Ints, Matrix
+from ctstore.arrays import Array, Floats, Int32s, IntMatrix, Ints, Matrix
 from ctstore.jit import kernel
 from ctstore.metric.distance import distance
 from ctstore.metric.space import Space
@@ -14,6 +14,7 @@ from ctstore.source import Found
 NO_KEYS: Ints = np.empty(0, np.int64)
 
 _BLOCK = 1 << 21  # coordinates compared in one call of a kernel
+_CACHED = 1 << 14  # coordinates that stay in the processor's cache
 
 
 def no_points(space: Space) -> Matrix:
@@ -54,17 +55,30 @@ def gonzalez(space: Space, points: Found, k: int, fixed: Matrix) -> Found:
 
 
 @kernel
-def _close_pairs(
-    norm: int, points: Matrix, spans: Ints, coords: Matrix, reach: float, near: Int32s, gaps: Floats
-) -> int:
-    """Point i is compared with coords[spans[2i]:spans[2i+1]], and leaves its count in spans[2i]."""
-    size = 0
-    for i in range(len(points)):
+def _fill(norm: int, points: Matrix, spans: IntMatrix, coords: Matrix, gaps: Floats) -> None:
+    """Each point's distances to its span of `coords`, end to end, a cacheful at a time."""
+    tile = 1 + _CACHED // coords.shape[1]
+    for low in range(0, len(coords), tile):
+        offset = 0
+        for i in range(len(points)):
+            start, stop = spans[i, 0], spans[i, 1]
+            for j in range(max(start, low), min(stop, low + tile)):
+                gaps[offset + j - start] = distance(norm, points[i], coords[j])
+            offset += stop - start
+
+
+@kernel
+def _keep_close(spans: IntMatrix, reach: float, gaps: Floats, near: Int32s, counts: Ints) -> int:
+    """Move the gaps within `reach` to the front, note whose they are, and return how many."""
+    size = at = 0
+    for i in range(len(spans)):
         before = size
-        for j in range(spans[2 * i], spans[2 * i + 1]):
-            near[size], gaps[size] = j, distance(norm, points[i], coords[j])
-            size += gaps[size] <= reach
-        spans[2 * i] = size - before
+        for j in range(spans[i, 0], spans[i, 1]):
+            gap = gaps[at]
+            near[size], gaps[size] = j, gap
+            size += gap <= reach
+            at += 1
+        counts[i] = size - before
     return size
 
 
@@ -93,14 +107,15 @@ class Sweep:
         along, margin = points[:, self.axis], reach * (1 + 1e-9)
         starts = np.searchsorted(self.line, along - margin, "left")
         stops = np.searchsorted(self.line, along + margin, "right")
-        step = 1 + _BLOCK // self.coords.size
+        step = 32 + _BLOCK // self.coords.size
         for first in range(0, len(points), step):
             rows = slice(first, first + step)
-            spans = np.column_stack([starts[rows], stops[rows]]).ravel()
-            room = int((stops[rows] - starts[rows]).sum())
-            near, gaps = np.empty(room, np.int32), np.empty(room)
-            size = _close_pairs(self.norm, points[rows], spans, self.coords, reach, near, gaps)
-            yield Pairs(rows, spans[::2], self.rows[near[:size]], gaps[:size])
+            spans = np.column_stack([starts[rows], stops[rows]])
+            gaps, counts = np.empty(np.diff(spans).sum()), np.empty(len(spans), np.int64)
+            near = np.empty(len(gaps), np.int32)
+            _fill(self.norm, points[rows], spans, self.coords, gaps)
+            size = _keep_close(spans, reach, gaps, near, counts)
+            yield Pairs(rows, counts, self.rows[near[:size]], gaps[:size])
 
     def mass(self, points: Matrix, weights: Ints, reach: float) -> Floats:
         """For each row, the weight of the `points` within `reach` of it."""

@@ -16,6 +16,7 @@ from ctstore.tree.source import joined
 _ROUNDS = 12  # at effort 1; each asks the source once
 _FREE_ROUNDS = 3
 _MISSES = 200  # fetched in a round, besides two for each center
+_MISSES_A_SCAN = 3000  # at most, where a round reads every point
 _RECENTER_AFTER = (0, 2)
 _RECENTERED = 32  # clusters at most; each asks the source once
 _PROBE_SLABS = 12
@@ -33,7 +34,9 @@ def search_pool(record: Record, points: Found, weights: Ints, lost: int = 0) -> 
             take(points, search.improve(rows, record.bound, record.work, record.effort)[0])
         )
         return
-    more = _MISSES + 2 * problem.k if survey.prunes else 2 * survey.size
+    more = _MISSES + 2 * problem.k if survey.prunes else min(2 * survey.size, _MISSES_A_SCAN)
+    # High dimension has most need of middles, so there it pays even for a share of the clusters.
+    recenters = problem.k <= _RECENTERED * scale * (1 if survey.prunes else 8)
     known, goal = points.keys, record.bound
     for turn in range(round(_ROUNDS * scale)):
         before, work = rows, int(record.work * (0.1 / scale if turn else 0.3)) + 1
@@ -47,7 +50,7 @@ def search_pool(record: Record, points: Found, weights: Ints, lost: int = 0) -> 
             return
         if record.radius <= record.bound:
             return
-        if turn in _RECENTER_AFTER and (problem.k <= _RECENTERED * scale or not survey.prunes):
+        if turn in _RECENTER_AFTER and recenters:
             clusters = search.clusters(rows, radius, round(_RECENTERED * scale))
             points = distinct(problem, joined(points, *(_heart(record, c) for c in clusters)))
             search = search.widened(points.coords)

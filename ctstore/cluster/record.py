@@ -18,7 +18,8 @@ class Record:
         self.survey = survey = Survey(problem, effort, self.random)
         self.answer, self.bound = problem.greedy(survey.order), order_bound(problem, survey.order)
         sites = min(len(survey.points.keys), 2000 + 8 * problem.k)
-        self.work = 1 + int(effort * _WORK_A_SITE * max(sites, 50))
+        dearness = 1 if survey.prunes or not survey.spread else 6  # of a round, so search longer
+        self.work = 1 + int(effort * dearness * _WORK_A_SITE * max(sites, 50))
 
     @property
     def radius(self) -> float:

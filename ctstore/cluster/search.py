@@ -83,16 +83,16 @@ class Search:
 
         It stops early at radius `goal`, or when ever smaller gains have all stalled.
         """
-        cover, until = self.cover, self.cover.work + work
+        cover = self.cover
         cover.centers[:] = centers
-        radius, stalls = min(self.sites.radius(cover, self.reach * (1 - _STEP)), self.reach), 0
-        start = radius
+        radius = min(self.sites.radius(cover, self.reach * (1 - _STEP)), self.reach)
+        start, until, stalls = radius, cover.work + work, 0
         while radius > goal and cover.work < until and stalls < len(_SHARES):
             step = _STEP * ((until - cover.work) / work) ** 2 * _SHARES[stalls]
             target = max(radius * (1 - step - 1e-9), goal)
             aim(cover, target, self.reach)
             last_step = cover.steps + int(_PATIENCE * (cover.k + 2) * max(effort, 1))
-            solved = self._swap(min(until, cover.work + work // _SLICES), last_step)
+            solved = self._swap(cover.work + work // _SLICES, last_step)
             stalls += cover.steps == last_step
             found = self.sites.radius(cover, target * (1 - _STEP))
             if found < radius:
