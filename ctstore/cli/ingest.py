@@ -1,5 +1,6 @@
 """`ctstore ingest`."""
 
+import os
 import signal
 import sys
 import time
@@ -62,6 +63,7 @@ def ingest(files: Sequence[str], path: str, output: str, dry_run: bool, **given:
         note("reading events from the terminal; end them with Ctrl-D")
     files = files or ["-"]
     check_inputs(files, options)
+    _keep_polars_small()
     if dry_run:
         return _dry_run(path, files, replace(options, rejects=None), output, given)
     load_engine()
@@ -71,6 +73,13 @@ def ingest(files: Sequence[str], path: str, output: str, dry_run: bool, **given:
     done = [f"{name} {n:,}" for name, n in counts.items() if n and name != "n"] or ["no events"]
     write_facts(output, [f"{', '.join(done)}; the store holds {summary.n:,}"], counts)
     return _exit_if_interrupted(summary, "is stored")
+
+
+def _keep_polars_small() -> None:
+    """One thread parses faster than the tree inserts, and each more one hoards freed memory."""
+    if "polars" not in sys.modules:
+        os.environ.setdefault("POLARS_MAX_THREADS", "1")
+        os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
 
 
 def _run(sink: "Sink", files: Sequence[str], options: ReadOptions) -> "Summary":
