@@ -7,7 +7,7 @@ from ctstore.cluster.problem import Problem
 from ctstore.cluster.survey import Survey
 from ctstore.source import Found
 
-_WORK_A_SITE = 24_000  # at effort 1
+_WORK_A_SITE = 32_000  # at effort 1
 
 
 class Record:

@@ -15,8 +15,8 @@ from ctstore.source import Found
 from ctstore.tree.source import joined
 
 _POINTS = 700  # at effort 1
-_POINTS_A_CENTER = 8
-_POINTS_TO_WEIGH = 1200  # at least, since outliers need finer cells
+_POINTS_A_CENTER = 10
+_POINTS_TO_WEIGH = 1600  # at least, since outliers need finer cells
 _WHOLE = 5  # a source of up to this many times the points is read whole
 _MOST_POINTS = 24_000
 _MOST_VALUES = 1 << 22  # coordinates held
@@ -38,7 +38,8 @@ class Survey:
         self.size = int(min(size, _MOST_POINTS, _MOST_VALUES / rank))
         self.prunes = rank <= _LOW_RANK
         share = min(1.0, _LOW_RANK / rank)
-        count = k + int(self.size * share) + min(z, int(MAX_PROOF * share))
+        count = k + max(int(self.size * share), min(2 * k, self.size))
+        count += min(z, int(MAX_PROOF * share))
         if n <= min(_WHOLE * self.size, self.size + _MOST_POINTS // 2):
             count = n
         self.order = problem.order(count + 1)
