@@ -1,11 +1,12 @@
 """`ctstore ingest`."""
 
+import ctypes
 import os
 import signal
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from threading import Event
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from ctstore.events import Sink
     from ctstore.formats.ingest import Summary
 
+_M_ARENA_MAX = -8
 _settings_options = several(
     click.option("--metric", help="euclidean (default), manhattan, chebyshev, cosine, haversine."),
     click.option("--scale", metavar="A=F,B=F|auto", help="Multiply columns before measuring."),
@@ -63,7 +65,7 @@ def ingest(files: Sequence[str], path: str, output: str, dry_run: bool, **given:
         note("reading events from the terminal; end them with Ctrl-D")
     files = files or ["-"]
     check_inputs(files, options)
-    _keep_polars_small()
+    _keep_memory_small()
     if dry_run:
         return _dry_run(path, files, replace(options, rejects=None), output, given)
     load_engine()
@@ -75,8 +77,10 @@ def ingest(files: Sequence[str], path: str, output: str, dry_run: bool, **given:
     return _exit_if_interrupted(summary, "is stored")
 
 
-def _keep_polars_small() -> None:
-    """One thread parses faster than the tree inserts, and each more one hoards freed memory."""
+def _keep_memory_small() -> None:
+    """Each thread's allocator hoards what it frees. One parser keeps ahead of the tree."""
+    with suppress(OSError, AttributeError):  # only glibc has it
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     if "polars" not in sys.modules:
         os.environ.setdefault("POLARS_MAX_THREADS", "1")
         os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
