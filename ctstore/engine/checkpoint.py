@@ -4,6 +4,8 @@ Page 0 names the checkpoint's catalog and its log. Setting it is the one atomic 
 the old checkpoint and log stand, and any newer pages are strays that the next writer drops.
 """
 
+import copy
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +14,13 @@ import numpy as np
 
 from ctstore.arrays import Ints
 from ctstore.engine.state import Resources, State
+from ctstore.errors import StoreError
 from ctstore.storage import files
 from ctstore.storage.database import Database, Reading
 from ctstore.storage.encoding import decode, encode
 from ctstore.storage.files import explained
 from ctstore.storage.log import Log
-from ctstore.storage.pages import Pages, page_count
+from ctstore.storage.pages import Abandoned, Pages, page_count
 
 
 class Root(NamedTuple):
@@ -53,10 +56,32 @@ def load(pages: Pages, root: Root, resources: Resources) -> State:
     return state
 
 
-def save(state: State) -> Log:
-    """Make `state` the checkpoint, and return its empty log."""
+def _flush_or_abandon(state: State) -> None:
+    """The tree and the tables are whole between runs of pages. The texts are not."""
+    pages = state.pages
+    state.settle()
+    texts = copy.deepcopy(state.ledger.texts, {id(pages): pages})
+    pages.abandonable = True
+    try:
+        state.flush()
+    except Abandoned:
+        state.ledger.texts = texts
+        raise
+    finally:
+        pages.abandonable = False
+
+
+def save(state: State, abandonable: bool = False) -> Log:
+    """Make `state` the checkpoint, and return its empty log. On an error the old one stands.
+
+    After Abandoned, and only then, the state is still good.
+    """
     pages, database = state.pages, state.pages.database
-    state.flush()
+    if abandonable and state.facts.schema is not None:
+        _flush_or_abandon(state)
+    else:
+        state.flush()
+    files.step("state flushed")
     first, catalog = pages.next_page, encode(state.catalog(), pages)
     root = Root(state.epoch + 1, first, pages.write(catalog), len(catalog))
     used = pages_in_use(state, root)
@@ -68,9 +93,11 @@ def save(state: State) -> Log:
         unused = np.setdiff1d(known, used, assume_unique=True).tolist()
         database.write(pages.unwritten, unused, msgpack.packb(root))
         files.step("checkpoint committed")
-        # LMDB reuses a freed page only after one more commit.
-        database.write({}, root=msgpack.packb(root))
-        drop_other_logs(log)
+        with suppress(StoreError):  # the checkpoint stands, and the rest only frees room
+            # LMDB reuses a freed page only after one more commit.
+            database.write({}, root=msgpack.packb(root))
+            files.step("checkpoint repeated")
+            drop_other_logs(log)
     except BaseException:
         log.close()
         raise

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +65,8 @@ def rows_by_age(state: State) -> Iterator[IntMatrix]:
 def rebuild(state: State, path: Path) -> None:
     """Write the live points alone into a new generation, under the same arrival numbers."""
     new = checkpoint.start(path, state.resources)
-    with closing(new.pages.database), closing(new.pages):
+    with closing(new.pages.database), ExitStack() as ending:
+        ending.callback(new.pages.discard)
         new.apply(Change(state.facts.plain()))
         unsaved = 0
         for rows in rows_by_age(state):
@@ -86,10 +87,12 @@ def duplicate(state: State, path: Path) -> None:
     there too, and is good for nothing more."""
     pages = state.pages
     numbers = np.sort(state.page_numbers())
-    with closing(Database.open(path, create=True)) as database, closing(pages):
+    with closing(Database.open(path, create=True)) as database, ExitStack() as ending:
+        ending.callback(pages.discard)
         for start in range(0, len(numbers), 4096):
             part = numbers[start : start + 4096].tolist()
             database.write({number: sealed(number, pages.get(number)) for number in part})
+            files.step("pages copied")
         pages.close()
         pages.database, pages.writable, pages.unwritten, pages.written = database, True, {}, []
         state.held = numbers

@@ -36,13 +36,17 @@ class Reader:
         while True:
             if not self.folder.exists():
                 raise StoreError(f"there is no store at {self.folder.path}")
+            path = self.folder.current()
             with explained("read", self.folder.path):
                 try:
-                    return self._read(self._open(self.folder.current()))
+                    return self._read(self._open(path))
                 except FileNotFoundError as error:  # a checkpoint or compaction has just passed
                     if gone == error.filename:
                         raise damage(f"{gone} is missing") from None
                     gone = error.filename
+                except StoreError:
+                    if self.folder.current() == path:
+                        raise
 
     def _read(self, database: Database) -> State:
         reading = database.read()
@@ -68,13 +72,14 @@ class Reader:
         state = self._catch_up()
         try:
             yield state
-        except HARMLESS:
+        except GeneratorExit:  # see Writer.use
             raise
-        except BaseException:
-            self._state = None
-            raise
-        finally:
+        except BaseException as error:
+            if not isinstance(error, HARMLESS):
+                self._state = None
             state.pages.close()
+            raise
+        state.pages.close()
 
     def fork(self) -> State:
         """The newest state, for as long as the caller keeps its transaction open."""
@@ -84,9 +89,9 @@ class Reader:
             return other
 
     def close(self, tidy: bool = True) -> None:
-        if self._database is not None:
-            self._database.close()
-        self._database = self._state = None
+        database, self._database, self._state = self._database, None, None
+        if database is not None:
+            database.close()
 
 
 def replay(log: Log, state: State) -> None:

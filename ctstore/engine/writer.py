@@ -1,22 +1,21 @@
 """The one handle that may change a store."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from ctstore.engine import checkpoint
+from ctstore.engine.airtight import airtight
 from ctstore.engine.change import Change, joined
 from ctstore.engine.copying import rebuild
-from ctstore.engine.reader import HARMLESS, replay
+from ctstore.engine.reader import HARMLESS
+from ctstore.engine.recovery import recover
 from ctstore.engine.state import Resources, State
-from ctstore.errors import StoreError
+from ctstore.errors import DamageError, StoreError
 from ctstore.settings import Settings
-from ctstore.storage import files
-from ctstore.storage.database import Database
-from ctstore.storage.files import damage, explained
 from ctstore.storage.folder import Folder, WriterLock
 from ctstore.storage.log import START, Log
-from ctstore.storage.pages import Pages
+from ctstore.storage.pages import Abandoned
 
 _LEAST_CHURN = 1 << 14  # removals that are worth a checkpoint in any store
 _IDLE_LOG_BYTES = 1 << 20  # a shorter log costs readers next to nothing
@@ -32,7 +31,6 @@ class _Batch:
 class Writer:
     """After any surprise the state in memory is dropped, and the next call recovers from disk."""
 
-    _database: Database
     _log: Log
 
     def __init__(
@@ -42,13 +40,14 @@ class Writer:
         self.folder, self.resources = folder, resources
         self._state: State | None = None
         self._batch: _Batch | None = None
+        self._in_use = self._hurried = False
+        self._behind = False  # upkeep has failed, and must succeed before the log grows
         folder.exists()  # refuses a stranger's folder before a lock file goes in it
         self._lock = WriterLock(folder.path, wait)
         try:
-            self.created = not folder.exists()
-            if self.created:
+            self._blank = not folder.exists()  # made here, and never written to
+            if self._blank:
                 folder.add_generation(lambda path: self._create(path, settings))
-            folder.drop_other_generations()
         except BaseException:
             self._lock.close()
             raise
@@ -59,94 +58,108 @@ class Writer:
         with closing(state.pages.database):
             checkpoint.save(state).close()
 
-    def _recover(self) -> State:
-        with ExitStack() as undo, explained("open", self.folder.path):
-            try:
-                database = undo.enter_context(closing(Database.open(self.folder.current())))
-                with closing(database.read()) as reading:
-                    root = checkpoint.read_root(reading)
-                    strays = reading.numbers(root.next_page)
-                log = undo.enter_context(closing(Log(database.path, root.epoch, "r+b")))
-            except FileNotFoundError as error:
-                raise damage(f"{error.filename} is missing") from None
-            if strays:
-                database.write({}, strays)
-            files.step("strays dropped")
-            pages = Pages(database, root.next_page, True)
-            undo.callback(pages.close)
-            state = checkpoint.load(pages, root, self.resources)
-            replay(log, state)
-            files.step("log replayed")
-            log.seal()
-            checkpoint.drop_other_logs(log)
-            undo.pop_all()
-        self._database, self._log = database, log
-        return state
-
     def _forget(self) -> None:
         if self._batch is not None:
             self._batch.failed = True
         if self._state is not None:
             state, self._state = self._state, None
-            with closing(self._database), closing(self._log):
-                state.pages.close()
+            state.pages.discard()
+            self._log.close()
+            state.pages.database.close()
 
     @contextmanager
     def use(self) -> Iterator[State]:
         self._refuse_failed_batch()
         if self._state is None:
-            self._state = self._recover()
-        state = self._state
+            self._lock.confirm()
+            self._state, self._log = recover(self.folder, self.resources)
+        state, nested, self._in_use = self._state, self._in_use, True
         try:
-            with closing(state.pages):
-                yield state
+            yield state
+            state.pages.close()
+        except GeneratorExit:  # an interrupt fell outside the block, and this may be much later
+            raise
         except HARMLESS:
+            state.pages.close()
             raise
         except BaseException:
             self._forget()
             raise
+        finally:
+            self._in_use = nested
 
     def fork(self) -> State:
         """The present state, for as long as the caller keeps its transaction open."""
         with self.use() as state:
             other = state.fork()
-            other.pages.reading = self._database.read()
+            state.pages.close()
+            other.pages.reading = state.pages.database.read()
             return other
 
     def commit(self, state: State, change: Change) -> None:
         """Make a change durable, unless a batch is open, and apply it. Call this within `use`."""
         batch = self._batch
         if batch is None:
-            self._log.append(joined([change.encoded()]))
-        elif batch.size <= self.resources.log_bytes:
+            if self._behind:
+                self._tidy(state)
+            self._append(state, [change.encoded()], change)
+            return
+        if batch.size <= self.resources.log_bytes:
             batch.changes.append(change.encoded())
             batch.size += len(batch.changes[-1])
         else:  # too large for the log, so a checkpoint will commit it
             batch.changes.clear()
         state.apply(change)
-        if batch is None:
-            self._keep_up(state)
-        elif state.crowded:
+        if state.crowded:
             state.flush()
 
-    def _keep_up(self, state: State) -> None:
+    def _append(self, state: State, changes: list[bytes], unapplied: Change | None = None) -> None:
+        """Once the log has the changes they are stored, so want of room is the next call's news."""
+        self._lock.confirm()
+        self._blank = False
+        self._log.append(joined(changes))
+        try:
+            if unapplied is not None:
+                state.apply(unapplied)
+            if self._needs_checkpoint(state):
+                self._tidy(state)
+            state.pages.close()
+        except DamageError as error:
+            raise DamageError(f"{error} (this change is in its log)") from error
+        except (StoreError, MemoryError):
+            self._behind = True
+            self._forget()
+
+    def _needs_checkpoint(self, state: State) -> bool:
         """A checkpoint bounds the log, the changes in memory and the room that deletes waste."""
-        if (
+        return (
             self._log.end > self.resources.log_bytes
             or state.removed > state.count // 4 + _LEAST_CHURN
             or state.crowded
-        ):
-            self._checkpoint(state)
+        )
 
-    def _checkpoint(self, state: State) -> None:
-        log = checkpoint.save(state)
-        self._log.close()
-        self._log = log
+    def _checkpoint(self, state: State, abandonable: bool = False) -> None:
+        self._lock.confirm()
+        old, self._log = self._log, checkpoint.save(state, abandonable)
+        self._behind = False
+        old.close()
+
+    def _tidy(self, state: State) -> None:
+        """A checkpoint of what the log has already, which `hurry` may call off."""
+        if not self._hurried:
+            with suppress(Abandoned):
+                self._checkpoint(state, abandonable=True)
+
+    def hurry(self) -> None:
+        """Stop all upkeep, for good. It takes no lock, so a signal handler may call it."""
+        self._hurried, state = True, self._state
+        if state is not None and hasattr(state, "ledger"):
+            state.pages.writable = False  # new pages stay in memory, as a reader's do
 
     def idle(self) -> None:
         with self.use() as state:
             if self._batch is None and self._log.end > _IDLE_LOG_BYTES + state.count:
-                self._checkpoint(state)
+                self._tidy(state)
 
     @property
     def in_batch(self) -> bool:
@@ -156,7 +169,7 @@ class Writer:
         if self._batch is not None and self._batch.failed:
             raise StoreError("an error inside this batch has undone all of it")
 
-    @contextmanager
+    @airtight
     def batch(self) -> Iterator[None]:
         """Changes within commit together at the end of the outermost batch, or not at all."""
         outer = self._batch
@@ -164,33 +177,56 @@ class Writer:
         try:
             yield
             self._refuse_failed_batch()
+            if outer is None and batch.size:
+                with self.use() as state:
+                    self._commit_batch(state, batch)
         except BaseException:
             self._forget()
             raise
         finally:
             self._batch = outer
-        if outer is None and batch.size:
-            with self.use() as state:
-                if self._log.end + batch.size > self.resources.log_bytes:
-                    self._checkpoint(state)
-                else:
-                    self._log.append(joined(batch.changes))
-                    self._keep_up(state)
+
+    def _commit_batch(self, state: State, batch: _Batch) -> None:
+        if self._behind or self._log.end + batch.size > self.resources.log_bytes:
+            self._blank = False
+            self._checkpoint(state)
+        else:
+            self._append(state, batch.changes)
 
     def compact(self) -> None:
         with self.use() as state:
-            try:
-                self.folder.add_generation(lambda path: rebuild(state, path))
-            finally:
-                self._forget()
+            self._lock.confirm()
+            self.folder.add_generation(lambda path: rebuild(state, path))
+            self._behind = False
+            self._forget()
         self.folder.drop_other_generations()
 
-    def close(self, tidy: bool = True) -> None:
-        """With `tidy`, leave an empty log. Everything is durable either way."""
-        try:
-            if tidy and self._state is not None and self._batch is None and self._log.end > START:
-                with self.use() as state:
-                    self._checkpoint(state)
-        finally:
+    def unmake_if_blank(self) -> None:
+        """A first run that stored nothing should not leave a store with its settings fixed."""
+        if self._blank:
+            self._blank = False
             self._forget()
-            self._lock.close()
+            with suppress(StoreError, OSError):  # an empty store is no loss
+                self._lock.confirm()
+                self.folder.unmake()
+                if self._lock.made_folder:
+                    self.folder.path.rmdir()
+
+    def close(self, tidy: bool = True) -> None:
+        """With `tidy`, try to leave an empty log. Everything is durable either way."""
+        # A signal handler may close the store while the state is half changed.
+        at_rest = self._state is not None and self._batch is None and not self._in_use
+        try:
+            if tidy and at_rest and self._log.end > START:
+                with self.use() as state:
+                    self._tidy(state)
+        except DamageError:
+            raise
+        except (StoreError, MemoryError):
+            pass
+        finally:
+            self._blank = False
+            try:
+                self._forget()
+            finally:
+                self._lock.close()

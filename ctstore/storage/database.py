@@ -10,18 +10,19 @@ import threading
 import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import lmdb
 
 from ctstore.errors import StoreError
 from ctstore.storage.files import damage, explained
+from ctstore.storage.lockfile import READERS, LockFile
 
 _MAP_BYTES = 1 << 40
-_READERS = 2048
 _OPEN: dict[tuple[int, int], "Database"] = {}  # LMDB allows one handle a process
 _opening = threading.RLock()
+_NOT_DAMAGE = (lmdb.ReadersFullError, lmdb.PanicError)
 
 _RESIDUE = zlib.crc32(zlib.crc32(b"").to_bytes(4, "little"))  # of any value with its checksum
 
@@ -43,7 +44,7 @@ def _translated(doing: str, path: Path) -> Iterator[None]:
         code = getattr(error, "code", 0)
         if code == errno.EIO and doing == "write":  # how LMDB reports a short write
             raise StoreError(f"cannot write {path}: the disk is full or failing") from error
-        if (code > 0 and code != errno.EINVAL) or isinstance(error, lmdb.ReadersFullError):
+        if (code > 0 and code != errno.EINVAL) or isinstance(error, _NOT_DAMAGE):
             raise StoreError(f"cannot {doing} {path}: {error}") from error
         raise damage(f"{path}: {error}") from error
 
@@ -60,19 +61,31 @@ class Reading:
     """A read transaction. It pins the pages freed after it began, so close it soon."""
 
     def __init__(self, transaction: "lmdb.Transaction[memoryview]", database: "Database") -> None:
-        self._transaction, self._path = transaction, database.file
-        self.close = weakref.finalize(self, _end, transaction, database, os.getpid())
+        self._transaction, self._database, self._path = transaction, database, database.file
+        self._process, self._began = os.getpid(), transaction.id()
+        self.close = weakref.finalize(self, _end, transaction, database, self._process)
 
     def get(self, number: int) -> memoryview:
         try:
             value = self._transaction.get(number.to_bytes(8))
         except lmdb.Error:
+            self._rule_out_other_causes()
             with _translated("read", self._path):
                 raise
         if value is None or len(value) > 4096 or zlib.crc32(value, number & 0xFFFFFFFF) != _RESIDUE:
+            self._rule_out_other_causes()
             fault = "is missing" if value is None else "fails its checksum"
             raise damage(f"page {number} of {self._path} {fault}")
         return value[:-4]
+
+    def _rule_out_other_causes(self) -> None:
+        if self._process != os.getpid():
+            raise StoreError("a read in progress does not survive a fork: start it in this process")
+        if not self._database.registers and self._database.last_transaction() != self._began:
+            raise StoreError(
+                f"the store changed during this read: try again, or get permission to write "
+                f"{self._path.with_name('lock.mdb')}, which lets a reader hold its place"
+            )
 
     def numbers(self, start: int) -> list[int]:
         """The numbers of the pages from `start` on."""
@@ -94,18 +107,40 @@ class Database:
         self.path, self._key, self._users = path, key, 0
         self.file = path / "data.mdb"
         writable = os.access(path, os.W_OK) and os.access(self.file, os.W_OK)
+        self.registers = writable or os.access(path / "lock.mdb", os.W_OK)
+        self._ending = ExitStack()
+        try:
+            self._start(writable, size)
+            _OPEN[key] = self
+        except BaseException:
+            self._ending.close()
+            raise
+
+    def _start(self, writable: bool, size: int) -> None:
+        self._descriptor = os.open(self.file, os.O_RDWR if writable else os.O_RDONLY)
+        self._ending.callback(os.close, self._descriptor)
+        if self.registers:
+            lock_file = LockFile(self.path / "lock.mdb")
+            self._ending.callback(lock_file.close)
+        self._ending.callback(self._close_environment)
         self._environment = lmdb.open(
-            str(path),
-            map_size=_map_bytes(path, size),
+            str(self.path),
+            map_size=_map_bytes(self.path, size),
             readonly=not writable,
-            lock=writable or os.access(path / "lock.mdb", os.W_OK),
+            lock=self.registers,
             create=False,
             mode=0o666,
-            max_readers=_READERS,
+            max_readers=READERS,
             max_spare_txns=0,
             lib_version=0,
         )
-        self._descriptor = os.open(self.file, os.O_RDWR if writable else os.O_RDONLY)
+        if self.registers:
+            self._begin().abort()  # LMDB takes its last lock with the first transaction
+            lock_file.take_over()
+
+    def _close_environment(self) -> None:
+        if hasattr(self, "_environment"):
+            self._environment.close()
 
     @classmethod
     def open(cls, path: Path, create: bool = False) -> "Database":
@@ -117,10 +152,9 @@ class Database:
             raise damage(f"{path / 'data.mdb'} is cut short")
         key = (status.st_dev, status.st_ino)
         with _opening, _translated("open", path):
-            if key not in _OPEN:
-                _OPEN[key] = cls(path, key, status.st_size)
-            _OPEN[key].retain()
-            return _OPEN[key]
+            database = _OPEN.get(key) or cls(path, key, status.st_size)
+            database._users += 1
+            return database
 
     def is_at(self, path: Path) -> bool:
         """False once the folder has been compacted, replaced or restored, or after a fork."""
@@ -135,26 +169,39 @@ class Database:
         with _opening:
             self._users -= 1
             if self._users == 0 and _OPEN.get(self._key) is self:
-                del _OPEN[self._key]
-                self._environment.close()
-                os.close(self._descriptor)
+                try:
+                    self._environment.close()
+                finally:
+                    del _OPEN[self._key]
+                    self._ending.close()
 
     def _missing_bytes(self) -> int:
         last = self._environment.info()["last_pgno"]
         return (last + 1) * self._environment.stat()["psize"] - os.fstat(self._descriptor).st_size
 
+    def _begin(self) -> "lmdb.Transaction[memoryview]":
+        try:
+            return self._environment.begin(buffers=True)
+        except lmdb.ReadersFullError:
+            self._environment.reader_check()
+            return self._environment.begin(buffers=True)
+
     def read(self) -> Reading:
         with _translated("read", self.path):
             # Reading past the end of the file would be a signal, not an error.
-            if self._missing_bytes() > 0 and self.faults() and self._missing_bytes() > 0:
-                raise damage(f"{self.file} is cut short")
-            try:
-                transaction = self._environment.begin(buffers=True)
-            except lmdb.ReadersFullError:
-                self._environment.reader_check()
-                transaction = self._environment.begin(buffers=True)
+            if self._missing_bytes() > 0:
+                before = self.last_transaction()
+                if self.faults() and self.last_transaction() == before:
+                    raise damage(f"{self.file} is cut short")
+            transaction = self._begin()
         self.retain()
         return Reading(transaction, self)
+
+    def succeed_writer(self) -> None:
+        """A writer killed as it committed leaves that commit hidden from read transactions, until
+        the next write transaction begins. Call this before reading anything to build on."""
+        with _translated("write", self.file):
+            self._environment.begin(write=True).abort()
 
     def write(
         self, appended: Mapping[int, bytes], deleted: Iterable[int] = (), root: bytes | None = None
@@ -172,7 +219,8 @@ class Database:
                     transaction.delete(number.to_bytes(8))
             # LMDB leaves its last pages unwritten if they are free, which looks like truncation.
             if (missing := self._missing_bytes()) > 0:
-                os.ftruncate(self._descriptor, os.fstat(self._descriptor).st_size + missing)
+                with suppress(OSError):  # the commit stands, and `read` can tell the two apart
+                    os.ftruncate(self._descriptor, os.fstat(self._descriptor).st_size + missing)
 
     def faults(self) -> list[str]:
         """What is wrong with LMDB's own structure. Trust a fault only if no write intervened."""
@@ -192,7 +240,7 @@ def _close_in_child() -> None:
     global _opening
     _opening = threading.RLock()
     while _OPEN:
-        _OPEN.popitem()[1]._environment.close()
+        _OPEN.popitem()[1]._ending.close()
 
 
 os.register_at_fork(after_in_child=_close_in_child)

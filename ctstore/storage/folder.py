@@ -8,6 +8,7 @@ import time
 import weakref
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from ctstore.errors import BusyError, StoreError
@@ -70,6 +71,7 @@ class Folder:
                 pointer.write_bytes(_pointer_text(generation))
                 sync_path(pointer)
                 sync_path(self.path)
+                files.step("generation begun")
                 shutil.rmtree(path, ignore_errors=True)
                 path.mkdir()
                 fill(path)
@@ -84,49 +86,93 @@ class Folder:
             files.step("generation switched")
 
     def drop_other_generations(self) -> None:
-        current = self.current()
+        self._drop(set(self.path.glob("generation-*")) - {self.current()})
+
+    def _drop(self, generations: set[Path]) -> None:
         with explained("write", self.path):
-            for path in set(self.path.glob("generation-*")) - {current}:
-                shutil.rmtree(path)
+            for path in generations:
+                # Under its own name, a reader that is just opening it would make its files anew.
+                doomed = path.rename(path.with_suffix(".old"))
+                files.step("generation retired")
+                shutil.rmtree(doomed)
+
+    def unmake(self) -> None:
+        """Take a store away, by way of the states that making one passes through. Hold the lock."""
+        with explained("write", self.path):
+            if (self.path / _POINTER).exists():
+                (self.path / _POINTER).replace(self.path / _CREATING)
+            self._drop(set(self.path.glob("generation-*")))
+            for name in (_CREATING, _LOCK):
+                (self.path / name).unlink(missing_ok=True)
 
 
 class WriterLock:
-    """Excludes other writers until it is released or its process ends."""
+    """Excludes other writers until it is closed or dropped, or its process ends.
+
+    It is on the folder itself, so deleting a file cannot lift it. LOCK only names the holder.
+    """
 
     def __init__(self, path: Path, wait: bool) -> None:
-        with explained("write", path):
-            path.mkdir(parents=True, exist_ok=True)
-            self._file = open(path / _LOCK, "a+b", buffering=0)  # noqa: SIM115
-            try:
-                while not self._acquire(path, wait):
-                    time.sleep(0.05)
-                self._file.truncate(0)
-                self._file.write(b"%d" % os.getpid())
-            except BaseException:
-                self.close()
-                raise
-        _LOCKS.add(self)
-
-    def _acquire(self, path: Path, wait: bool) -> bool:
+        self.path, self.made_folder = path, not path.exists()
+        self._release: Callable[[], object] = lambda: None
         try:
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            with explained("write", path):
+                while not self._acquire(wait):
+                    self.close()
+                    time.sleep(0.05)
+                # A full disk may leave the holder unnamed.
+                with open(path / _LOCK, "wb", buffering=0) as holder, suppress(OSError):
+                    holder.write(b"%d" % os.getpid())
+        except BaseException:
+            self.close()
+            raise
+
+    def _acquire(self, wait: bool) -> bool:
+        self.path.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(self.path, os.O_RDONLY)
+        self._release = weakref.finalize(self, _unlock, descriptor, os.getpid())
+        self._status = os.fstat(descriptor)
+        _LOCKS.add(self)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             if wait:
                 return False
-            holder = os.pread(self._file.fileno(), 32, 0).decode(errors="replace")
-            who = "this process" if holder == str(os.getpid()) else f"process {holder}"
             raise BusyError(
-                f"{path} is being written by {who}; "
+                f"{self.path} is being written by {self._holder()}; "
                 "wait for it with --wait (wait=True), or read with readonly=True"
             ) from None
-        return True
+        return self._is_in_place()
+
+    def _holder(self) -> str:
+        with suppress(OSError, ValueError):
+            holder = int((self.path / _LOCK).read_bytes())
+            return "this process" if holder == os.getpid() else f"process {holder}"
+        return "another process"
+
+    def _is_in_place(self) -> bool:
+        try:
+            return os.path.samestat(os.stat(self.path), self._status)
+        except FileNotFoundError:
+            return False
+
+    def confirm(self) -> None:
+        """Writing on would lose the changes, or ruin the store that has taken this one's place."""
+        if not self._is_in_place():
+            raise StoreError(f"{self.path} has been moved or deleted since it was opened")
 
     def close(self) -> None:
-        self._file.close()
+        self._release()
+
+
+def _unlock(descriptor: int, process: int) -> None:
+    if process == os.getpid():  # closing alone would leave it with a child that has just forked
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+    os.close(descriptor)
 
 
 def _release_in_child() -> None:
-    """A forked child shares its parent's locks, and would keep them past the parent's close."""
+    """A forked child shares its parent's locks, and would keep them past the parent's death."""
     for lock in list(_LOCKS):
         lock.close()
 

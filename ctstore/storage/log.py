@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ctstore.errors import StoreError
 from ctstore.storage import files
 from ctstore.storage.files import damage, explained, sync, sync_path
 
@@ -30,7 +31,11 @@ class Log:
     def __init__(self, generation: Path, epoch: int, mode: str, end: int = START) -> None:
         self.path, self.epoch, self.end = log_path(generation, epoch), epoch, end
         self._file = open(self.path, mode, buffering=0)  # noqa: SIM115
-        self._descriptor, self._length = self._file.fileno(), 0
+        self._length = 0
+
+    @property
+    def _descriptor(self) -> int:
+        return self._file.fileno()  # once closed, its number may be another file's
 
     @classmethod
     def create(cls, generation: Path, epoch: int) -> "Log":
@@ -85,6 +90,7 @@ class Log:
         with explained("write", self.path):
             if os.fstat(self._descriptor).st_size > START:
                 os.ftruncate(self._descriptor, self.end)
+                files.step("log trimmed")
                 sync(self._descriptor)
                 self._mark()
 
@@ -98,8 +104,14 @@ class Log:
                 self._length = end + _ZEROS
                 with suppress(OSError):  # the record fits, even if the zeros do not
                     self._write(bytes(_ZEROS), end)
-            files.step("record written")
+        files.step("record written")
+        try:
             sync(self._descriptor)
-            files.step("record synced")
-            self.end = end
+        except OSError as error:  # readers may have seen the record, so it cannot be taken back
+            raise StoreError(
+                f"cannot sync {self.path}: {error.strerror}; this change may or may not be stored"
+            ) from error
+        files.step("record synced")
+        self.end = end
+        with suppress(OSError):  # the record stands without its mark
             self._mark()

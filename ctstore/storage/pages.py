@@ -4,7 +4,8 @@ Since nothing is overwritten, pages can be written at any time and in any number
 transactions. They become part of the store when a checkpoint's catalog names them.
 """
 
-from concurrent.futures import Future, wait
+import threading
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,27 @@ from ctstore.storage.files import damage
 
 PAGE_BYTES = 4072
 _PAGES_A_COMMIT = 2048  # LMDB holds a transaction's pages in private memory
+
+
+class Abandoned(Exception):
+    """Upkeep has been called off. Pages that it wrote are dropped by the next checkpoint."""
+
+
+class _Parcel:
+    """Pages on their way to disk. Whichever thread comes first commits them."""
+
+    def __init__(self, database: Database, pages: dict[int, bytes]) -> None:
+        self.database, self.pages, self._due, self._lock = database, pages, True, threading.Lock()
+
+    def deliver(self) -> None:
+        with self._lock:
+            if self._due:
+                self.database.write(self.pages)
+                self._due = False
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._due = False
 
 
 def spans(firsts: Ints, counts: Array) -> Ints:
@@ -38,30 +60,33 @@ class Pages:
     ) -> None:
         self.database, self.next_page, self.writable = database, next_page, writable
         self.unwritten: dict[int, bytes] = {}
-        self._sent: dict[int, bytes] = {}
-        self._sending: Future[None] | None = None
+        self._parcel: _Parcel | None = None
+        self.abandonable = False  # if so, ceasing to be writable raises Abandoned
         self.written: list[range] = []  # since the last checkpoint
         self.reading = reading  # a writer's opens on demand
 
     def __deepcopy__(self, memo: object) -> "Pages":
         """A read-only copy, which has yet to be given a transaction."""
         other = Pages(self.database, self.next_page, writable=False)
-        other.unwritten = self._sent | self.unwritten
+        other.unwritten = (self._parcel.pages if self._parcel else {}) | self.unwritten
         return other
 
     def close(self) -> None:
         """End the read transaction, and wait for the pages on their way to disk."""
-        if self.reading is not None:
-            self.reading.close()
-            self.reading = None
-        if self._sending is not None:
-            sending, self._sending = self._sending, None
-            try:
-                sending.result()
-            finally:
-                wait([sending])  # an interrupt must not leave it running
-            self._sent = {}
+        reading, self.reading = self.reading, None
+        if reading is not None:
+            reading.close()
+        if self._parcel is not None:
+            self._parcel.deliver()
+            self._parcel = None
             files.step("pages written")
+
+    def discard(self) -> None:
+        """Close, and write nothing more."""
+        if self._parcel is not None:
+            self._parcel.cancel()
+        self._parcel, self.writable = None, False
+        self.close()
 
     def transaction(self) -> Reading:
         if self.reading is None:
@@ -69,7 +94,7 @@ class Pages:
         return self.reading
 
     def get(self, number: int) -> memoryview:
-        if page := self.unwritten.get(number) or self._sent.get(number):
+        if page := self.unwritten.get(number) or (self._parcel and self._parcel.pages.get(number)):
             return memoryview(page)[:-4]
         return (self.reading or self.transaction()).get(number)
 
@@ -85,12 +110,20 @@ class Pages:
         self.read_into(first, page_count(size), memoryview(data))
         return data
 
+    def _between_runs(self) -> None:
+        if self.abandonable and not self.writable:
+            raise Abandoned
+
     def align(self, multiple: int) -> int:
+        """Begin a run of writes with counts. Such a run is never abandoned half way."""
+        self._between_runs()
         self.next_page = -(-self.next_page // multiple) * multiple
         return self.next_page
 
     def write(self, data: bytes | memoryview, count: int | None = None) -> int:
         """Store bytes in consecutive pages, `count` if given, and return the first's number."""
+        if count is None:
+            self._between_runs()
         first, view = self.next_page, memoryview(data)
         self.next_page += page_count(len(view)) if count is None else count
         for i, number in enumerate(range(first, self.next_page)):
@@ -106,5 +139,6 @@ class Pages:
     def _send(self) -> None:
         """Commit the unwritten pages on another thread, while this one makes more."""
         self.close()
-        self._sent, self.unwritten = self.unwritten, {}
-        self._sending = in_background(self.database.write, self._sent)
+        self._parcel, self.unwritten = _Parcel(self.database, self.unwritten), {}
+        with suppress(RuntimeError):  # with no thread to be had, `close` commits them
+            in_background(self._parcel.deliver)

@@ -17,11 +17,12 @@ class Snapshot(Questions):
 
     def __init__(self, state: State) -> None:
         self._state, self._process, self._lock = state, os.getpid(), threading.RLock()
+        self._closed, self._loops = False, 0
 
     def _refuse_if_closed(self) -> None:
         if self._process != os.getpid():
             raise StoreError("a snapshot does not survive a fork: take another in this process")
-        if self._state.pages.reading is None:
+        if self._closed:
             raise StoreError("this snapshot is closed")
 
     @contextmanager
@@ -37,11 +38,23 @@ class Snapshot(Questions):
         with self._view():
             state = self._state.fork()
             state.pages.reading = self._state.pages.reading
-        yield StateView(state)
+            self._loops += 1
+        try:
+            yield StateView(state)
+        finally:
+            self._release(loops=1)
+
+    def _release(self, loops: int) -> None:
+        if self._process == os.getpid():
+            with self._lock:
+                self._loops -= loops
+                if self._closed and not self._loops:
+                    self._state.pages.close()
 
     def close(self) -> None:
-        with self._lock:
-            self._state.pages.close()
+        """A loop over its points that has begun may still finish."""
+        self._closed = True
+        self._release(loops=0)
 
     def __enter__(self) -> Self:
         return self

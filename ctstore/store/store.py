@@ -1,34 +1,27 @@
-"""A store: the calls that change it, copy it and keep it well."""
+"""A store: the calls that change it."""
 
-import os
-import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ctstore.arrays import Array
-from ctstore.engine.check import check
-from ctstore.engine.copying import duplicate
+from ctstore.engine.airtight import airtight
 from ctstore.engine.reader import Reader
 from ctstore.engine.resolve import resolve, trim
 from ctstore.engine.state import Resources, State
 from ctstore.engine.writer import Writer
-from ctstore.errors import DataError, StoreError, UsageError
+from ctstore.errors import DataError, UsageError
 from ctstore.events import DELETE, DELETE_AT, Counts, Events
 from ctstore.formats.objects import id_array, insert_events, point_array
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.schemas import check_window
 from ctstore.schema import Schema
 from ctstore.settings import Settings
-from ctstore.storage.folder import Folder, WriterLock
-from ctstore.store.info import describe
-from ctstore.store.questions import Questions
+from ctstore.storage.folder import Folder
+from ctstore.store.handle import Handle
 from ctstore.store.singles import Singles
-from ctstore.store.snapshot import Snapshot
-from ctstore.store.view import StateView, View
 
 if TYPE_CHECKING:
     from ctstore.formats.ingest import Summary
@@ -37,7 +30,7 @@ _WINDOWS = ("keep", "max_age")
 _PIECE_BYTES = 1 << 24  # a larger call is applied in pieces, within one batch
 
 
-class Store(Questions):
+class Store(Handle):
     """Get one from `ctstore.open`. Threads may share it, and take turns."""
 
     def __init__(
@@ -49,18 +42,17 @@ class Store(Questions):
         readonly: bool,
         wait: bool,
     ) -> None:
-        self.path, self.readonly, self._options = folder.path, readonly, options
-        self._lock, self._process, self._closed = threading.RLock(), os.getpid(), False
-        self._singles: Singles | None = None
-        self._handle = (
+        self._options = options
+        handle = (
             Reader(folder, resources)
             if readonly
             else Writer(folder, resources, Settings(**given), wait)
         )
         try:
+            super().__init__(handle)
             self._agree(given)
         except BaseException:
-            self._handle.close(tidy=False)
+            handle.close(tidy=False)
             raise
 
     def _agree(self, given: Mapping[str, Any]) -> None:
@@ -74,63 +66,6 @@ class Store(Questions):
                 if schema is not None:
                     check_window(schema, settings)
                 self._writer.commit(state, trim(state, settings))
-
-    def __repr__(self) -> str:
-        return f"<ctstore.Store {str(self.path)!r}{' closed' if self._closed else ''}>"
-
-    @property
-    def _writer(self) -> Writer:
-        if not isinstance(self._handle, Writer):
-            raise StoreError(f"{self.path} was opened with readonly=True")
-        return self._handle
-
-    @contextmanager
-    def _turn(self) -> Iterator[None]:
-        if self._process != os.getpid():
-            if not self.readonly:
-                raise StoreError("a writer does not survive a fork: open the store in this process")
-            self._process, self._lock = os.getpid(), threading.RLock()
-        with self._lock:
-            if self._closed:
-                raise StoreError(f"{self.path} is closed")
-            self._apply_singles()
-            yield
-
-    @contextmanager
-    def _state(self) -> Iterator[State]:
-        with self._turn(), self._handle.use() as state:
-            yield state
-
-    @contextmanager
-    def _view(self) -> Iterator[View]:
-        with self._state() as state:
-            yield StateView(state)
-
-    @contextmanager
-    def _lasting_view(self) -> Iterator[View]:
-        with self._turn():
-            state = self._handle.fork()
-        try:
-            yield StateView(state)
-        finally:
-            state.pages.close()
-
-    def snapshot(self) -> Snapshot:
-        """The present state, for several questions. Close it, or use it in a `with`."""
-        with self._turn():
-            return Snapshot(self._handle.fork())
-
-    @property
-    def version(self) -> int:
-        """A number that rises with every commit."""
-        with self._state() as state:
-            return state.version
-
-    @property
-    def sources(self) -> Mapping[str, Mapping[str, Any]]:
-        """How far each named input has got."""
-        with self._state() as state:
-            return dict(state.facts.sources)
 
     def insert(self, points: Any, ids: Any = None, *, times: Any = None, **options: Any) -> Array:
         """Store one point, an array or a table, all or nothing, and return the ids.
@@ -167,7 +102,7 @@ class Store(Questions):
         return replace(self._options, **options) if options else self._options
 
     def _apply_singles(self) -> None:
-        singles, self._singles = self._singles, None
+        singles = self._singles
         if singles is not None and singles.values:
             with self._handle.use() as state:
                 schema, settings = state.facts.schema, state.facts.settings
@@ -175,6 +110,8 @@ class Store(Questions):
                 self._apply(
                     state, *insert_events(points, schema, settings, ids=singles.ids or None)
                 )
+                self._singles = None  # in here, so that an interrupt undoes the batch or nothing
+        self._singles = None
 
     def delete(self, ids: Any = None, *, points: Any = None) -> int:
         """Delete by id, or the oldest point at exactly each of `points`. Returns how many went."""
@@ -241,7 +178,7 @@ class Store(Questions):
         with self._turn():
             self._writer.idle()
 
-    @contextmanager
+    @airtight
     def batch(self) -> Iterator[Self]:
         """Commit all the calls in the block at once, or none of them if it raises.
 
@@ -254,50 +191,3 @@ class Store(Questions):
                     pass
             finally:
                 self._singles = None
-
-    def info(self) -> dict[str, Any]:
-        """Counts, settings, sizes, sources and the tree's shape."""
-        with self._state() as state:
-            return describe(state, self.path)
-
-    def check(self) -> None:
-        """Verify every checksum, invariant, weight, bound and index, or raise DamageError."""
-        with self._state() as state:
-            check(state)
-        if not self.readonly:  # the state in memory is sound; now the one that a crash would leave
-            with closing(Reader(self._handle.folder, state.resources)) as reader, reader.use():
-                pass
-
-    def backup(self, destination: str | os.PathLike[str]) -> None:
-        """Copy the present state to a new store. A writer elsewhere carries on meanwhile."""
-        folder = Folder(destination)
-        if not folder.exists():
-            with closing(WriterLock(folder.path, wait=False)), self._turn():
-                if not folder.exists():
-                    with closing((state := self._handle.fork()).pages):
-                        folder.add_generation(lambda path: duplicate(state, path))
-                    return
-        raise StoreError(f"{folder.path} is a store already: back up to a new path")
-
-    def compact(self) -> None:
-        """Rewrite the store with only its live points, and give the rest of its room back."""
-        with self._turn():
-            if self._writer.in_batch:
-                raise UsageError("a store cannot be compacted inside a batch")
-            self._writer.compact()
-
-    def close(self) -> None:
-        self._close(tidy=True)
-
-    def _close(self, tidy: bool) -> None:
-        if self._process == os.getpid():
-            with self._lock:
-                if not self._closed:
-                    self._closed, self._singles = True, None
-                    self._handle.close(tidy)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type[BaseException] | None, *error: object) -> None:
-        self._close(tidy=kind is None or issubclass(kind, DataError))
