@@ -18,13 +18,13 @@ KEY, TIME = slice(0, 2), 2  # the columns of a label
 
 
 class Ledger:
-    def __init__(self, pages: Pages, schema: Schema) -> None:
+    def __init__(self, pages: Pages, schema: Schema, cache_bytes: int) -> None:
         self.own_ids, self.timed = schema.own_ids, bool(schema.time_columns)
         self.carries = bool(schema.carry)
-        self.hosts = Table(pages, 1, 2)  # arrival -> node
-        self.labels = Table(pages, 1, 4)  # arrival -> key words, time
-        self.by_id = Table(pages, 2, 3)  # key words -> arrival
-        self.by_time = Table(pages, 2, 3)  # time, arrival -> 0; only under max_age
+        self.hosts = Table(pages, 1, 2, cache_bytes)  # arrival -> node
+        self.labels = Table(pages, 1, 4, cache_bytes)  # arrival -> key words, time
+        self.by_id = Table(pages, 2, 3, cache_bytes)  # key words -> arrival
+        self.by_time = Table(pages, 2, 3, cache_bytes)  # time, arrival -> 0; only under max_age
         self.texts = Texts(pages, schema.own_ids + len(schema.carry))
         self.ages = False
         self._floor = 0  # no live arrival is lower

@@ -60,7 +60,7 @@ class State:
             self.tree = Tree(space, schema.dtype, *shape, self.resources.cache_bytes, self.pages)
             thrifty = not self.pages.writable
             self.updater = Updater(self.tree, self.resources.threads, thrifty, self._take_stock)
-            self.ledger = Ledger(self.pages, schema)
+            self.ledger = Ledger(self.pages, schema, self.resources.cache_bytes // 16)
         if schema is not None and settings.max_age is not None:
             self.ledger.keep_ages()
 
@@ -92,6 +92,9 @@ class State:
 
     def _take_stock(self) -> None:
         self.ledger.hosts.put(self.tree.moves.take_all().reshape(-1, 2))
+        # Merging costs about as much as the index is long, so it waits for that many changes.
+        if self.pages.writable and self.ledger.hosts.pending_bytes > max(4 * self.count, 1 << 23):
+            self.ledger.hosts.flush()
         arena = self.tree.arena
         most = self.resources.fresh_bytes // arena.rows.strides[0]
         if self.pages.writable and arena.used > most:

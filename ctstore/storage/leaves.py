@@ -123,8 +123,6 @@ def look_up(leaves: IntMatrix, leaf_of: Ints, keys: int, queries: IntMatrix) -> 
     """Overwrite each query with the row of its leaf that has its key, if there is one."""
     columns = queries.shape[1]
     for i in range(len(queries)):
-        if not 0 <= leaf_of[i] < len(leaves):
-            continue
         leaf, query, row_bits = leaves[leaf_of[i]], queries[i], 0
         for j in range(columns):
             row_bits += _width(leaf, j)

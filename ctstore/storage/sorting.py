@@ -3,7 +3,7 @@
 import numpy as np
 
 from ctstore.arrays import IntMatrix, Ints
-from ctstore.jit import inline, kernel
+from ctstore.jit import helper, inline, kernel
 
 DELETED = -(2**63)  # in a row's last column, marks its key as removed
 _DIGIT_BITS = 11
@@ -86,23 +86,29 @@ def undeleted(rows: IntMatrix) -> IntMatrix:
     return rows if kept.all() else np.compress(kept, rows, axis=0)
 
 
-@inline
-def _rank(rows: IntMatrix, queries: IntMatrix, i: int, keys: int, inclusive: bool) -> int:
-    low, size = 0, len(rows)
-    while size:
-        half = size >> 1
+@helper
+def _rank(rows: IntMatrix, queries: IntMatrix, i: int, keys: int, inclusive: bool, low: int) -> int:
+    """Gallop up from `low`, the rank of the query before, then bisect."""
+    if i == 0 or precedes(queries, i, queries, i - 1, keys):
+        low = 0
+    high, step = len(rows), 1
+    while low < high:
+        probe = min(low + step - 1, (low + high) >> 1)
         if inclusive:
-            before = not precedes(queries, i, rows, low + half, keys)
+            before = not precedes(queries, i, rows, probe, keys)
         else:
-            before = precedes(rows, low + half, queries, i, keys)
-        low, size = (low + half + 1, size - half - 1) if before else (low, half)
+            before = precedes(rows, probe, queries, i, keys)
+        low, high, step = (
+            (probe + 1, high, min(2 * step, len(rows))) if before else (low, probe, len(rows))
+        )
     return low
 
 
 @kernel
 def _ranks(rows: IntMatrix, queries: IntMatrix, keys: int, inclusive: bool, out: Ints) -> None:
+    at = 0
     for i in range(len(queries)):
-        out[i] = _rank(rows, queries, i, keys, inclusive)
+        at = out[i] = _rank(rows, queries, i, keys, inclusive, at)
 
 
 def ranks(rows: IntMatrix, queries: IntMatrix, keys: int, inclusive: bool = False) -> Ints:
@@ -115,10 +121,8 @@ def ranks(rows: IntMatrix, queries: IntMatrix, keys: int, inclusive: bool = Fals
 @kernel
 def overlay(rows: IntMatrix, keys: int, queries: IntMatrix) -> None:
     """Overwrite each query with the row that has its key, if there is one."""
+    at = 0
     for i in range(len(queries)):
-        if not (
-            precedes(queries, i, rows, 0, keys) or precedes(rows, len(rows) - 1, queries, i, keys)
-        ):
-            at = _rank(rows, queries, i, keys, False)
-            if not precedes(queries, i, rows, at, keys):
-                _copy(rows, at, queries, i)
+        at = _rank(rows, queries, i, keys, False, at)
+        if at < len(rows) and not precedes(queries, i, rows, at, keys):
+            _copy(rows, at, queries, i)

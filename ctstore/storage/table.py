@@ -5,6 +5,7 @@ so that a page is written once for all its changes.
 """
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,13 @@ from ctstore.storage.sorting import DELETED, in_order, merged, overlay, ranks, u
 
 _LOOSE_ROWS = 1 << 17
 _LEAVES_AT_ONCE = 256
+_NO_CACHE = np.empty(0, np.int64), np.empty((0, LEAF_WORDS), np.int64)  # page numbers, pages
 
 
 class Table:
     """A row is `keys` key columns (one or two), then at least one value."""
 
-    def __init__(self, pages: Pages, keys: int, columns: int) -> None:
+    def __init__(self, pages: Pages, keys: int, columns: int, cache_bytes: int) -> None:
         self.pages, self.keys, self.columns = pages, keys, columns
         self.firsts = np.empty((0, keys), np.int64)  # of each leaf
         self.numbers = np.empty(0, np.int64)
@@ -30,6 +32,12 @@ class Table:
         self._runs: list[IntMatrix] = []  # oldest first, each under half the one before
         self._loose: list[IntMatrix] = []
         self._loose_rows = 0
+        self.cached_leaves = cache_bytes // PAGE_BYTES + 1
+        self._tags, self._cache = _NO_CACHE
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy starts with an empty cache."""
+        return vars(self) | dict(zip(("_tags", "_cache"), _NO_CACHE, strict=True))
 
     def catalog(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("firsts", "numbers", "sizes", "last")}
@@ -67,36 +75,52 @@ class Table:
             self._runs.append(run)
         return self._runs
 
-    def _read(self, leaves: Array) -> IntMatrix:
-        words = np.empty((len(leaves), LEAF_WORDS), np.int64)
+    def _read(self, leaves: Array, words: IntMatrix | None = None) -> IntMatrix:
+        """Read leaves in turn into a new matrix, or each into its slot of the cache's."""
+        slots = range(len(leaves)) if words is None else (leaves % len(words)).tolist()
+        words = np.empty((len(leaves), LEAF_WORDS), np.int64) if words is None else words
         if len(leaves):
             memory, get = words.data.cast("B"), self.pages.get
-            for i, number in enumerate(self.numbers[leaves].tolist()):
+            for slot, number in zip(slots, self.numbers[leaves].tolist(), strict=True):
                 page = get(number)
-                memory[i * PAGE_BYTES : i * PAGE_BYTES + len(page)] = page
+                memory[slot * PAGE_BYTES : slot * PAGE_BYTES + len(page)] = page
         return words
 
     def _leaf_of(self, rows: IntMatrix) -> Ints:
         return ranks(self.firsts, rows, self.keys, inclusive=True) - 1
 
+    def _look_up(self, rows: IntMatrix) -> None:
+        """Fill in rows from the leaves. Leaf i is cached in slot i modulo the cache's length."""
+        leaf_of = self._leaf_of(rows)
+        leaf_of[ranks(np.array([self.last]), rows, self.keys) > 0] = -1  # rising keys read no page
+        if len(self._tags) < min(len(self.numbers), self.cached_leaves):
+            self._tags = np.zeros(min(2 * len(self.numbers), self.cached_leaves), np.int64)
+            self._cache = np.empty((len(self._tags), LEAF_WORDS), np.int64)
+        size = len(self._tags)
+        cuts = np.flatnonzero(np.diff(leaf_of // size)) + 1
+        for start, stop in pairwise([0, *cuts.tolist(), len(rows)]):
+            leaves = leaf_of[start:stop]
+            if leaves[0] >= 0:
+                slots = leaves % size
+                if (absent := self._tags[slots] != self.numbers[leaves]).any():
+                    self._tags[slots[absent]] = 0
+                    self._read(np.unique(leaves[absent]), self._cache)
+                    self._tags[slots] = self.numbers[leaves]
+                look_up(self._cache, slots, self.keys, rows[start:stop])
+
     def get(self, keys: Array) -> tuple[IntMatrix, Flags]:
         """The row of each key, and whether it has one."""
         rows = self._blanks(keys)
+        rows[:, -1] = np.arange(len(rows))
+        rows = in_order(rows, self.keys)  # so that each leaf and run is gone through once
+        places = np.empty(len(rows), np.int64)
+        places[rows[:, -1]] = np.arange(len(rows))
+        rows[:, -1] = DELETED
         if len(self.numbers) and len(rows):
-            leaf_of = self._leaf_of(rows)
-            leaf_of[
-                ranks(np.array([self.last]), rows, self.keys) > 0
-            ] = -1  # rising keys read no page
-            wanted = np.zeros(len(self.numbers) + 1, np.bool_)
-            wanted[leaf_of] = True
-            leaves = np.flatnonzero(wanted[:-1])
-            places = np.cumsum(wanted)[leaf_of] - 1
-            places[leaf_of < 0] = -1
-            for start in range(0, len(leaves), _LEAVES_AT_ONCE):
-                words = self._read(leaves[start : start + _LEAVES_AT_ONCE])
-                look_up(words, places - start, self.keys, rows)
+            self._look_up(rows)
         for run in self._sorted_runs():
             overlay(run, self.keys, rows)
+        rows = rows.take(places, axis=0)
         return rows, rows[:, -1] != DELETED
 
     def scan(self, start: tuple[int, ...] = (), step: int = 1 << 16) -> Iterator[IntMatrix]:

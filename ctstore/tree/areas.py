@@ -33,7 +33,8 @@ _AREA = np.dtype(
         ("opened", "i8"),  # NONE, or what the search keeps for it
     ]
 )
-_LISTED = np.dtype([("gap", "f8"), ("center", "i8")])
+_LISTED = np.dtype([("gap", "f8"), ("center", "i4")])
+_AREAS = 1 << 13  # to begin with
 
 
 class Areas(Struct):
@@ -54,8 +55,12 @@ class Areas(Struct):
         room = len(centers) + more
         self.centers = np.empty((room, tree.space.rank))
         self.centers[: len(centers)] = centers
-        self.areas, self.listed = np.zeros(1024, _AREA), np.empty(room + 8192, _LISTED)
+        self.areas, self.listed = (
+            np.empty(_AREAS, _AREA),
+            np.empty(room + min(256 * room, 1 << 24), _LISTED),
+        )
         self.listed["gap"][:room], self.listed["center"][:room] = 0.0, np.arange(room)
+        self.areas[0] = 0
         top = self.areas[0]
         top["node"], top["ceiling"] = tree.root, np.inf
         top["size"] = top["synced"] = len(centers)
@@ -102,28 +107,32 @@ def open_subtree(areas: Areas, at: int) -> None:
 
 
 @inline
-def _make_room(areas: Areas, at: int, more: int) -> None:
-    """Move an area's list to the top, where it can grow."""
-    area, top = areas.areas[at], areas.listed_top
-    room = 2 * area.size + more
-    if top + room > len(areas.listed):
-        areas.grow_listed(top + room)
-    for i in range(area.size):
-        areas.listed[top + i] = areas.listed[area.start + i]
-    area.start, area.room = top, room
+def _extend_list(areas: Areas, at: int, first: int, end: int) -> None:
+    """Append entries that lie above the top. A full list moves to the top, with room to grow."""
+    area, listed = areas.areas[at], areas.listed
+    size = area.size + end - first
+    if size > area.room:
+        for i in range(area.size):
+            listed[areas.listed_top + i] = listed[area.start + i]
+        area.start, area.room = areas.listed_top, size + area.size + 2
+        areas.listed_top += area.room
+    else:
+        for i in range(first, end):
+            listed[area.start + area.size + i - first] = listed[i]
+    area.size = size
 
 
 @helper
 def _pull(areas: Areas, at: int) -> None:
     tree, area = areas.tree, areas.areas[at]
     parent = areas.areas[area.parent]
-    moved = area.size + parent.size - area.pulled > area.room
-    if moved:
-        _make_room(areas, at, parent.size - area.pulled)
+    first = areas.listed_top + area.size
+    end, room = first, first + area.size + parent.size - area.pulled + 2
+    if room > len(areas.listed):
+        areas.grow_listed(room)
     listed, pivot, norm = areas.listed, tree.pivots[area.node], tree.space.norm
     same_pivot = area.parent > 0 and parent.node == area.node
     ceiling = min(area.ceiling, parent.ceiling, areas.ceiling)
-    first = end = area.start + area.size
     for i in range(parent.start + area.pulled, parent.start + parent.size):
         gap, center = listed[i].gap, listed[i].center
         reach = area.bound + ceiling
@@ -140,11 +149,8 @@ def _pull(areas: Areas, at: int) -> None:
     for i in range(first, end):
         listed[kept] = listed[i]
         kept += listed[i].gap <= reach
-    area.size, area.pulled, area.synced = kept - area.start, parent.size, parent.synced
-    area.ceiling = ceiling
-    if moved:
-        area.room = min(area.room, 2 * area.size + 4)
-        areas.listed_top = area.start + area.room
+    _extend_list(areas, at, first, kept)
+    area.pulled, area.synced, area.ceiling = parent.size, parent.synced, ceiling
 
 
 @helper

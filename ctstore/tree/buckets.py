@@ -6,8 +6,8 @@ import numpy as np
 from numba import types
 
 from ctstore.arrays import Floats, Ints
-from ctstore.jit import Struct, helper, inline, intrinsic
-from ctstore.jit.intmap import ABSENT, discard, get
+from ctstore.jit import Struct, helper, inline, intrinsic, kernel
+from ctstore.jit.intmap import ABSENT, discard, get, put
 from ctstore.jit.stack import Stack, append
 from ctstore.jit.struct import borrowed_array
 from ctstore.metric.distance import WORD
@@ -73,6 +73,18 @@ def copy_row(source: Ints, target: Ints) -> None:
         target[j] = source[j]
 
 
+@inline
+def _is_suspect(tree: Tree, arrival: int) -> bool:
+    return bool(tree.suspects[arrival >> 3 & len(tree.suspects) - 1] >> (arrival & 7) & 1)
+
+
+@kernel
+def mark_dead(tree: Tree, arrivals: Ints) -> None:
+    for i in range(len(arrivals)):
+        put(tree.dead, arrivals[i], 0)
+        tree.suspects[arrivals[i] >> 3 & len(tree.suspects) - 1] |= 1 << (arrivals[i] & 7)
+
+
 @helper
 def list_bucket(tree: Tree, node: int, spots: Stack) -> None:
     """Set `spots` to the bucket's live rows, always in the same order."""
@@ -89,7 +101,8 @@ def list_bucket(tree: Tree, node: int, spots: Stack) -> None:
         kept = 0
         for i in range(spots.size):
             spots.items[kept] = spots.items[i]
-            kept += get(tree.dead, arena.rows[spots.items[i], 0]) == ABSENT
+            arrival = arena.rows[spots.items[i], 0]
+            kept += not (_is_suspect(tree, arrival) and get(tree.dead, arrival) != ABSENT)
         spots.size = kept
 
 
@@ -120,7 +133,7 @@ def take_rows(tree: Tree, node: int, extents: int, slots: Stack) -> None:
         kept = 0
         for at in range(slots.size):
             slot = slots.items[at]
-            if discard(tree.dead, arena.rows[slot, 0]):
+            if _is_suspect(tree, arena.rows[slot, 0]) and discard(tree.dead, arena.rows[slot, 0]):
                 free_slot(arena, slot)
             else:
                 slots.items[kept] = slot

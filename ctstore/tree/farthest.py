@@ -14,6 +14,7 @@ from ctstore.arrays import Array, Flags, Floats, Ints, Layout, Matrix, grown
 from ctstore.jit import Struct, callback, helper, inline, kernel
 from ctstore.jit.heap import Heap, outranks, pop, push, replace_top
 from ctstore.jit.intmap import ABSENT, IntMap, get
+from ctstore.jit.memory import prefetch
 from ctstore.metric.distance import L2, distance, padded
 from ctstore.metric.lanes import UNSURE, WIDTH, lower_lanes
 from ctstore.source import Found
@@ -33,7 +34,7 @@ _POINT = np.dtype([("gap", "f8"), ("seen", "i4"), ("spot", "i4")])
 
 _GONE = -1.0  # the gap of a point that was taken
 _UNSURE = -1  # the tie of a heap entry that is only a bound, so that it is opened first
-_MARGIN = 0.9  # points this near the floor are about to matter, so they join the groups
+_MARGIN = 0.8  # points this near the floor are about to matter, so they join the groups
 _WIDEST = 24  # wider points are not worth laying side by side
 _PICKS_A_CALL = 1 << 16
 
@@ -48,8 +49,7 @@ class Search(Struct):
     bucket_count: int
     points: Annotated[Array, Layout(_POINT)]
     point_count: int
-    group: Ints  # points that are shown the centers together,
-    lanes: Matrix  # their coordinates
+    lanes: Matrix  # the coordinates of points that are shown the centers together
     least: Floats
     floor: float  # some point is known to be this far
 
@@ -60,7 +60,7 @@ class Search(Struct):
             np.empty(1024, _BUCKET),
             np.empty(min(len(tree), 1 << 22), _POINT),
         )
-        self.group, self.least = np.empty(WIDTH, np.int64), np.empty(WIDTH)
+        self.least = np.empty(WIDTH)
         self.lanes = grown(np.empty((0, WIDTH)), tree.space.rank * (tree.space.rank <= _WIDEST))
 
     @callback
@@ -122,6 +122,8 @@ def _open_bucket(search: Search, at: int) -> None:
     bucket = search.buckets[area.opened]
     bucket.first, bucket.count, bucket.best, bucket.evictions = first, count, NONE, NONE
     _find_spots(search, at)
+    for i in range(first, first + min(count, 256)):
+        prefetch(tree.arena.rows[search.points[i].spot])
     center = search.areas.centers[area.nearest]
     for i in range(first, first + count):
         point = search.points[i]
@@ -148,13 +150,13 @@ def _update(search: Search, at: int, i: int, floor: float) -> None:
 
 
 @helper
-def _update_group(search: Search, at: int, count: int) -> None:
+def _update_group(search: Search, at: int, group: Ints) -> None:
     """`_update` for several points at once, to the end of the list."""
     areas, points, lanes, least = search.areas, search.points, search.lanes, search.least
     tree, area, norm = areas.tree, areas.areas[at], areas.tree.space.norm
     seen, farthest = area.size, 0.0
-    for lane in range(count):
-        point = points[search.group[lane]]
+    for lane in range(len(group)):
+        point = points[group[lane]]
         seen, farthest = min(seen, point.seen), max(farthest, point.gap)
         coords = coords_of(tree, tree.arena.rows[point.spot], search.reader)
         for j in range(len(coords)):
@@ -165,29 +167,29 @@ def _update_group(search: Search, at: int, count: int) -> None:
     for i in range(area.start + seen, area.start + area.size):
         if areas.listed[i].gap <= reach:
             lower_lanes(norm, lanes, areas.centers[areas.listed[i].center], least)
-    for lane in range(count):
+    for lane in range(len(group)):
         point, gap = (
-            points[search.group[lane]],
+            points[group[lane]],
             math.sqrt(least[lane]) if norm == L2 else least[lane],
         )
         if gap < UNSURE:
-            _update(search, at, search.group[lane], 0.0)
+            _update(search, at, group[lane], 0.0)
         else:
             point.gap, point.seen = min(point.gap, gap), area.size
 
 
 @helper
 def _update_in_groups(search: Search, at: int, floor: float) -> None:
-    area, points, group, count = search.areas.areas[at], search.points, search.group, 0
-    bucket = search.buckets[area.opened]
+    area, points, chosen = search.areas.areas[at], search.points, search.reader.spots
+    bucket, rows = search.buckets[area.opened], search.areas.tree.arena.rows
+    count, items = 0, chosen.items  # it has held this bucket's spots, so it has the room
     for i in range(bucket.first, bucket.first + bucket.count):
-        group[count] = i
+        items[count] = i
         count += (points[i].gap >= floor) & (points[i].seen < area.size)
-        if count == WIDTH:
-            _update_group(search, at, count)
-            count = 0
-    if count:
-        _update_group(search, at, count)
+    for i in range(min(count, 256)):
+        prefetch(rows[points[items[i]].spot])
+    for start in range(0, count, WIDTH):
+        _update_group(search, at, items[start : min(start + WIDTH, count)])
 
 
 @inline

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import numpy as np
 
-from ctstore.arrays import Array, Floats, Ints, Layout, Matrix, grown
+from ctstore.arrays import Array, Bytes, Floats, Ints, Layout, Matrix, grown
 from ctstore.jit import Struct, callback
 from ctstore.jit.intmap import IntMap
 from ctstore.jit.stack import Stack
@@ -103,6 +103,7 @@ class Tree(Struct):
     top_block: int  # NONE until the index is needed
 
     dead: IntMap
+    suspects: Bytes  # a bit by arrival number, wrapping round, which spares most looks at `dead`
     queue: Stack  # nodes whose buckets have changed
     moves: Stack  # pairs of arrival number and new host, for the owner's index
     churn: int  # nodes made or buried since the bounds were last recomputed
@@ -131,6 +132,7 @@ class Tree(Struct):
         self.scratch = np.empty(WIDTH, np.int64)
         self.root = self.free_node = self.top_block = NONE
         self.dead, self.queue, self.moves = IntMap(), Stack(), Stack()
+        self.suspects = np.zeros(1 << (budget // 256).bit_length(), np.uint8)
 
     def __len__(self) -> int:
         return 0 if self.root == NONE else int(self.nodes["weight"][self.root])

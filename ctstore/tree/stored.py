@@ -10,7 +10,7 @@ from ctstore.jit.intmap import IntMap
 from ctstore.metric.distance import distance
 from ctstore.storage.arena import free_slot
 from ctstore.storage.pages import spans
-from ctstore.tree.buckets import Reader, coords_of, copy_row, take_rows
+from ctstore.tree.buckets import Reader, coords_of, copy_row, mark_dead, take_rows
 from ctstore.tree.layout import EXTENTS, NODE, NONE, Tree
 from ctstore.tree.nodes import NEWEST, relink
 
@@ -45,8 +45,14 @@ def load(tree: Tree, saved: dict[str, Any]) -> None:
     nodes["cover"] = np.r_[tree.radii, np.inf].take(saved["level"] + tree.level_zero, mode="clip")
     tree.nodes, tree.pivots, tree.node_top = nodes, saved["pivots"], len(nodes)
     tree.root, tree.churn, tree.random = saved["root"], saved["churn"], saved["random"]
-    tree.dead = IntMap(saved["deleted"])
+    _set_dead(tree, saved["deleted"])
     relink(tree)
+
+
+def _set_dead(tree: Tree, arrivals: Ints) -> None:
+    tree.dead, tree.suspects = IntMap(), np.zeros(len(tree.suspects), np.uint8)
+    tree.dead.grow_map(len(arrivals))
+    mark_dead(tree, arrivals)
 
 
 def _extents(tree: Tree) -> tuple[Ints, Ints, Ints, Ints]:
@@ -99,6 +105,7 @@ def spill_all(tree: Tree, most_dead: int) -> None:
     nodes = np.flatnonzero(stale | tree.nodes["fresh"][: tree.node_top])
     _spill(tree, nodes, stale[nodes])
     tree.arena.reclaim()
+    _set_dead(tree, tree.dead.keys())
 
 
 def spill_largest(tree: Tree, count: int) -> None:

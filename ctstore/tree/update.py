@@ -7,12 +7,11 @@ import numpy as np
 from ctstore.arrays import Floats, IntMatrix, Ints
 from ctstore.jit import helper, kernel
 from ctstore.jit.heap import Heap
-from ctstore.jit.intmap import put
 from ctstore.jit.stack import take
 from ctstore.jit.threads import in_parallel
 from ctstore.storage.arena import new_slot, reserve_slots
 from ctstore.storage.sorting import in_order
-from ctstore.tree.buckets import Reader, coords_of, copy_row, empty_bucket, move_row
+from ctstore.tree.buckets import Reader, coords_of, copy_row, empty_bucket, mark_dead, move_row
 from ctstore.tree.bury import bury
 from ctstore.tree.index import rebuild
 from ctstore.tree.layout import ANNEX, FREE, GHOST, LIVE, NONE, Tree
@@ -69,6 +68,7 @@ class Updater:
 
     def remove(self, arrivals: Ints, hosts: Ints) -> None:
         """Delete live points, given the nodes that hold them."""
+        mark_dead(self.tree, arrivals)
         _strike(self.tree, arrivals, hosts)
         self.settle()
 
@@ -117,7 +117,6 @@ def _add(tree: Tree, rows: IntMatrix, order: IntMatrix, gaps: Floats) -> None:
 @kernel
 def _strike(tree: Tree, arrivals: Ints, hosts: Ints) -> None:
     for i in range(len(arrivals)):
-        put(tree.dead, arrivals[i], 0)
         record = tree.nodes[hosts[i]]
         record.dead += 1
         if record.arrival == arrivals[i]:
