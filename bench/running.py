@@ -18,6 +18,7 @@ import polars as pl
 import ctstore
 from bench.peers import calls
 from ctstore.arrays import Array
+from ctstore.jit.warmup import ensure_compiled
 
 CTSTORE = Path(sys.executable).with_name("ctstore")
 
@@ -32,8 +33,9 @@ class Usage(NamedTuple):
 
 @contextmanager
 def scratch() -> Iterator[Path]:
-    """A folder under the current one, so that it is on a real disk."""
+    """A folder under the current one, so that it is on a real disk. No timing compiles."""
     with TemporaryDirectory(prefix="bench-", dir=".") as name:
+        ensure_compiled(print)
         yield Path(name).absolute()
 
 
