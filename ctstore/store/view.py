@@ -110,9 +110,13 @@ class StateView:
         points = found.coords if found and as_given else tree.points_of(self._fetch(keys))
         return self._described(keys, np.array(points, tree.dtype, order="C"))
 
-    def blocks(self) -> Iterator[Rows]:
+    def keyed_blocks(self) -> Iterator[tuple[Ints, Rows]]:
         for rows in rows_by_age(self.state):
-            yield self._described(rows[:, 0].copy(), self.state.tree.points_of(rows).copy())
+            keys = rows[:, 0].copy()
+            yield keys, self._described(keys, self.state.tree.points_of(rows).copy())
+
+    def blocks(self) -> Iterator[Rows]:
+        return (rows for _, rows in self.keyed_blocks())
 
     def nearest(self, points: Array, k: int) -> tuple[IntMatrix, Floats]:
         self.state.settle()
