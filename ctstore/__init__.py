@@ -22,7 +22,7 @@ from ctstore.errors import (
 if TYPE_CHECKING:
     from ctstore import nets as nets
     from ctstore.estimator import KCenter as KCenter
-    from ctstore.store.opening import open as open
+    from ctstore.shards.opening import open as open
     from ctstore.store.results import Result as Result
     from ctstore.store.snapshot import Snapshot as Snapshot
     from ctstore.store.store import Store as Store
@@ -40,7 +40,7 @@ __all__ = [
 
 # Loaded on first use, so that the command line starts without numba.
 _HOMES = {
-    "open": "store.opening",
+    "open": "shards.opening",
     "Store": "store.store",
     "Snapshot": "store.snapshot",
     "Result": "store.results",

@@ -1,18 +1,31 @@
 """The options and notes that the commands share."""
 
+import os
 from contextlib import suppress
+from functools import partial
 
 import click
 
-store_option = click.option(
-    "-s",
-    "--store",
-    "path",
-    metavar="PATH",
-    envvar="CTSTORE_STORE",
-    default="points.ctstore",
-    show_default=True,
-    help="The store's folder; also read from $CTSTORE_STORE.",
+
+def _stores(context: click.Context, option: click.Parameter, paths: tuple[str, ...]) -> list[str]:
+    # Read here, because click would split the variable of a repeatable option at its spaces.
+    return list(paths) or [os.environ.get("CTSTORE_STORE") or "points.ctstore"]
+
+
+def _one_store(context: click.Context, option: click.Parameter, paths: tuple[str, ...]) -> str:
+    if len(paths) > 1:
+        raise click.UsageError(f"{context.info_name} takes one store, so give -s once")
+    return _stores(context, option, paths)[0]
+
+
+_store_option = partial(click.option, "-s", "--store", "path", metavar="PATH", multiple=True)
+_DEFAULT = "  [default: $CTSTORE_STORE, else points.ctstore]"
+store_option = _store_option(callback=_one_store, help=f"The store's folder.{_DEFAULT}")
+stores_option = _store_option(
+    callback=_stores, help=f"The store's folder; repeat it for a union of stores.{_DEFAULT}"
+)
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="The Dask scheduler whose workers hold the shards."
 )
 format_option = click.option(
     "--format",

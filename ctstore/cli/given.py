@@ -8,6 +8,7 @@ import click
 
 from ctstore.cli.opening import Command
 from ctstore.errors import UnknownIdError
+from ctstore.shards.ids import AmbiguousIdError
 
 if TYPE_CHECKING:
     from ctstore.arrays import Array, Flags
@@ -77,10 +78,18 @@ def _matches(store: "Questions", ids: "Array", points: "Array") -> tuple["Flags"
     live = np.array([id is not None for id in ids], np.bool_)
     try:
         stored = store.rows(ids[live]).points
-    except UnknownIdError:
-        live[live] = [id in store for id in ids[live]]
+    except (UnknownIdError, AmbiguousIdError):
+        live[live] = [_names_one(store, id) for id in ids[live]]
         stored = store.rows(ids[live]).points
     same = live.copy()
     with np.errstate(over="ignore"):
         same[live] = (stored == points[live].astype(stored.dtype)).all(axis=1)
     return live, same
+
+
+def _names_one(store: "Questions", id: Any) -> bool:
+    try:
+        store.rows([id])
+    except (UnknownIdError, AmbiguousIdError):
+        return False
+    return True

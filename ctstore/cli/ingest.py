@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from threading import Event
@@ -15,7 +15,7 @@ import click
 
 import ctstore
 from ctstore.cli.common import format_option, is_quiet, note, wait_option
-from ctstore.cli.opening import load_engine, open_store, store_options
+from ctstore.cli.opening import load_engine, open_store, store_exists, store_options
 from ctstore.cli.output import write_facts, write_text
 from ctstore.cli.reading import event_options, several, table_options, take_read_options
 from ctstore.formats.options import ReadOptions
@@ -43,6 +43,7 @@ _settings_options = several(
 @table_options
 @event_options
 @_settings_options
+@click.option("--shards", type=int, metavar="N", help="Make the store in N shards, run by Dask.")
 @click.option("--dry-run", is_flag=True, help="Show how the input would be read; store nothing.")
 @wait_option
 @format_option
@@ -70,7 +71,7 @@ def ingest(files: Sequence[str], path: str, output: str, dry_run: bool, **given:
         return _dry_run(path, files, replace(options, rejects=None), output, given)
     load_engine()
     with ctstore.open(path, **given) as store:
-        summary = _run(store, files, options)
+        summary = _run(store, files, options, store.hurry)
     counts = summary.counts()
     done = [f"{name} {n:,}" for name, n in counts.items() if n and name != "n"] or ["no events"]
     write_facts(output, [f"{', '.join(done)}; the store holds {summary.n:,}"], counts)
@@ -86,12 +87,17 @@ def _keep_memory_small() -> None:
         os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
 
 
-def _run(sink: "Sink", files: Sequence[str], options: ReadOptions) -> "Summary":
+def _run(
+    sink: "Sink",
+    files: Sequence[str],
+    options: ReadOptions,
+    hurry: Callable[[], None] = lambda: None,
+) -> "Summary":
     from ctstore.formats.ingest import ingest
 
     bar = _Bar()
     try:
-        with _signals_caught() as stop:
+        with _signals_caught(hurry) as stop:
             return ingest(sink, files, options, progress=bar.show, note=bar.note, stop=stop)
     finally:
         bar.clear()
@@ -111,12 +117,11 @@ def _dry_run(
     from ctstore.present.reports import Report
     from ctstore.present.sheet import Sheet
     from ctstore.settings import Settings
-    from ctstore.storage.folder import Folder
 
     settings = Settings.given(**{name: given[name] for name in vars(Settings())})
     preview = Preview(Settings(**settings))
-    if Folder(path).exists():
-        with open_store(path) as store:
+    if store_exists(path):
+        with open_store(path, scheduler=given["scheduler"]) as store:
             store.settings.require(
                 {n: v for n, v in settings.items() if n not in ("keep", "max_age")}
             )
@@ -133,11 +138,16 @@ def _dry_run(
 
 
 @contextmanager
-def _signals_caught() -> Iterator[Event]:
-    """Ctrl-C and SIGTERM only set a flag, so that no commit is cut short."""
+def _signals_caught(hurry: Callable[[], None]) -> Iterator[Event]:
+    """Ctrl-C and SIGTERM only set flags, so that no commit is cut short."""
     stop = Event()
+
+    def caught(*_: object) -> None:
+        stop.set()
+        hurry()
+
     numbers = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(number, lambda *_: stop.set()) for number in numbers]
+    before = [signal.signal(number, caught) for number in numbers]
     try:
         yield stop
     finally:

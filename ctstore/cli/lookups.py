@@ -9,7 +9,7 @@ import click
 
 from ctstore.cli.common import format_option, note
 from ctstore.cli.given import INPUT
-from ctstore.cli.opening import open_store, store_options
+from ctstore.cli.opening import open_union, union_options
 from ctstore.cli.output import write_table
 from ctstore.cli.reading import table_options, take_read_options
 from ctstore.errors import DataError
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ctstore.formats.side import Points
     from ctstore.present.sheet import Sheet
     from ctstore.rows import Rows
-    from ctstore.store.snapshot import Snapshot
+    from ctstore.store.questions import Questions
 
 _BLOCK_ANSWERS = 1 << 18
 
@@ -33,7 +33,7 @@ _BLOCK_ANSWERS = 1 << 18
     help="What query or sample wrote as csv or json; or ids, or coordinates by name.",
 )
 @format_option
-@store_options
+@union_options
 def assign(centers: str, output: str, **opening: Any) -> None:
     """List every point with its nearest center.
 
@@ -42,12 +42,12 @@ def assign(centers: str, output: str, **opening: Any) -> None:
       ctstore query --k 10 --format csv > centers.csv
       ctstore assign --centers centers.csv --format csv > clusters.csv
     """
-    with open_store(**opening) as store, store.snapshot() as snapshot:
+    with open_union(**opening) as store, store.snapshot() as snapshot:
         sheets = _headed(_assigned(snapshot, centers), snapshot, ["center", "distance"])
         write_table(output, [], {"n": len(snapshot)}, "assignments", sheets)
 
 
-def _assigned(snapshot: "Snapshot", file: str) -> Iterator["Sheet"]:
+def _assigned(snapshot: "Questions", file: str) -> Iterator["Sheet"]:
     from ctstore.formats.side import read_centers
     from ctstore.present.sheet import Sheet
 
@@ -73,7 +73,7 @@ def _assigned(snapshot: "Snapshot", file: str) -> Iterator["Sheet"]:
 )
 @table_options
 @format_option
-@store_options
+@union_options
 def nearest(file: str, k: int, output: str, **given: Any) -> None:
     """Find the stored points nearest to given ones.
 
@@ -85,7 +85,7 @@ def nearest(file: str, k: int, output: str, **given: Any) -> None:
       echo 48.86,2.35 | ctstore nearest
     """
     options = take_read_options(given)
-    with open_store(**given) as store, store.snapshot() as snapshot:
+    with open_union(**given) as store, store.snapshot() as snapshot:
         blocks: Iterable[Points] = ()
         if snapshot.schema is not None:
             from ctstore.formats.side import point_blocks
@@ -97,7 +97,7 @@ def nearest(file: str, k: int, output: str, **given: Any) -> None:
         write_table(output, [], {"k": k, "n": len(snapshot)}, "neighbours", sheets)
 
 
-def _neighbours(snapshot: "Snapshot", blocks: Iterable["Points"], k: int) -> Iterator["Sheet"]:
+def _neighbours(snapshot: "Questions", blocks: Iterable["Points"], k: int) -> Iterator["Sheet"]:
     seen, step = 0, _BLOCK_ANSWERS // k + 1
     for ids, points in blocks:
         names = _names(ids, seen, len(points))
@@ -122,7 +122,7 @@ def _names(ids: "Array | None", first: int, count: int) -> "Array":
     return np.array([f"row-{i}" if id is None else id for i, id in enumerate(ids, first)], object)
 
 
-def _has_details(snapshot: "Snapshot") -> bool:
+def _has_details(snapshot: "Questions") -> bool:
     schema = snapshot.schema
     return schema is not None and bool(schema.carry or schema.time_columns)
 
@@ -132,7 +132,7 @@ def _placeless(rows: "Rows") -> "Rows":
 
 
 def _headed(
-    sheets: Iterable["Sheet"], snapshot: "Snapshot", after: list[str], before: Iterable[str] = ()
+    sheets: Iterable["Sheet"], snapshot: "Questions", after: list[str], before: Iterable[str] = ()
 ) -> Iterator["Sheet"]:
     """`sheets` and an empty one, so that a csv with no rows still has its headings."""
     from ctstore.present.sheet import Sheet

@@ -3,6 +3,7 @@
 import select
 import sys
 import time
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -11,13 +12,12 @@ import click
 
 from ctstore.cli.common import format_option
 from ctstore.cli.given import Given, fixed_option, plot_option, skip_option
-from ctstore.cli.opening import open_store, store_options
+from ctstore.cli.opening import open_union, take_opening, union_options
 from ctstore.cli.output import write_json, write_table, write_text
 
 if TYPE_CHECKING:
     from ctstore.store.questions import Questions
     from ctstore.store.results import Result
-    from ctstore.store.store import Store
 
 _POLL_SECONDS = 0.1
 
@@ -43,11 +43,8 @@ _POLL_SECONDS = 0.1
 @plot_option("Draw the points, centers, radius and outliers")
 @click.option("--follow", is_flag=True, help="Answer again whenever the store has changed.")
 @format_option
-@store_options
+@union_options
 def query(
-    path: str,
-    cache_mb: float | None,
-    threads: int | None,
     output: str,
     fixed: str | None,
     skip_ids: str | None,
@@ -64,16 +61,16 @@ def query(
       ctstore query --k 10 --z 20
       ctstore query -k 5 -z 1% --fixed depots.csv --format json
     """
-    with open_store(path, cache_mb, threads) as store:
+    with open_union(**take_opening(options)) as store:
         given = Given(fixed, skip_ids)
         while True:
-            version = store.version
+            version = store.version if follow else None
             with store.snapshot() if plot or fixed else nullcontext(store) as state:
                 result = _named(state.query(**options, **given.keywords(state)), given.names)
                 if plot is not None:
                     _draw(result, state, given.skip_ids, plot)
             _write(result, output, follow)
-            if not follow or not _wait_for_change(store, version):
+            if not follow or not _wait_for_change(lambda: store.version, version):
                 return
             if output != "json":
                 print()
@@ -119,7 +116,7 @@ def _draw(result: "Result", state: "Questions", skip_ids: Any, path: str) -> Non
     plots.saved(plots.clusters(result, plots.backdrop(blocks, result.n)), path)
 
 
-def _wait_for_change(store: "Store", version: object) -> bool:
+def _wait_for_change(version: Callable[[], object], seen: object) -> bool:
     """False if nobody reads the output any more."""
     sys.stdout.flush()
     closed = select.poll()
@@ -128,5 +125,5 @@ def _wait_for_change(store: "Store", version: object) -> bool:
         time.sleep(_POLL_SECONDS)
         if any(events & (select.POLLERR | select.POLLHUP) for _, events in closed.poll(0)):
             return False
-        if store.version != version:
+        if version() != seen:
             return True

@@ -7,7 +7,7 @@ import click
 
 from ctstore.cli.common import format_option
 from ctstore.cli.given import Given, fixed_option, plot_option, skip_option
-from ctstore.cli.opening import open_store, store_options
+from ctstore.cli.opening import open_union, take_opening, union_options
 from ctstore.cli.output import write_table
 
 if TYPE_CHECKING:
@@ -22,10 +22,8 @@ if TYPE_CHECKING:
 @click.option("--size", type=int, help="Its size, in place of k.")
 @click.option("--level", is_flag=True, help="Take a level of the cover tree.")
 @format_option
-@store_options
-def coreset(
-    path: str, cache_mb: float | None, threads: int | None, output: str, **options: Any
-) -> None:
+@union_options
+def coreset(output: str, **options: Any) -> None:
     """Summarise the points by a few weighted ones.
 
     \b
@@ -33,14 +31,14 @@ def coreset(
       ctstore coreset --k 10 --z 20 --eps 0.5
       ctstore coreset --size 1000 --format csv > coreset.csv
     """
-    with open_store(path, cache_mb, threads) as store:
+    with open_union(**take_opening(options)) as store:
         _write_weighted(store.coreset(**options), store.settings.metric, output)
 
 
 @click.command()
 @click.option("--radius", type=float, required=True, help="In the metric's units.")
 @format_option
-@store_options
+@union_options
 def net(radius: float, output: str, **opening: Any) -> None:
     """Thin the points to a given spacing, with weights.
 
@@ -50,7 +48,7 @@ def net(radius: float, output: str, **opening: Any) -> None:
     Example:
       ctstore net --radius 2.5 --format csv > net.csv
     """
-    with open_store(**opening) as store:
+    with open_union(**opening) as store:
         _write_weighted(store.net(radius), store.settings.metric, output)
 
 
@@ -70,11 +68,8 @@ def _write_weighted(core: "Coreset", metric: str, output: str) -> None:
 @skip_option
 @plot_option("Draw the radius against k")
 @format_option
-@store_options
+@union_options
 def sample(
-    path: str,
-    cache_mb: float | None,
-    threads: int | None,
     output: str,
     fixed: str | None,
     skip_ids: str | None,
@@ -90,7 +85,7 @@ def sample(
       ctstore sample --k 100 --plot radius.png
       ctstore sample --k 500 --fixed labelled.csv --format csv > next.csv
     """
-    with open_store(path, cache_mb, threads) as store:
+    with open_union(**take_opening(options)) as store:
         given = Given(fixed, skip_ids)
         with store.snapshot() if fixed else nullcontext(store) as state:
             order = state.sample(**options, **given.keywords(state))

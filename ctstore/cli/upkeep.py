@@ -23,8 +23,16 @@ def info(output: str, **opening: Any) -> None:
     with open_store(**opening) as store:
         facts = store.info()
     from ctstore.present import reports
+    from ctstore.present.table import aligned
 
-    write_facts(output, reports.info(facts), facts)
+    shards = [
+        (
+            f"shard {number}",
+            f"{counted(s['n'], 'point')}, {size(s['bytes'])}, at {s['host']}:{s['path']}",
+        )
+        for number, s in enumerate(facts.get("shards", ()))
+    ]
+    write_facts(output, reports.info(facts) + (aligned(shards) if shards else []), facts)
 
 
 @click.command()

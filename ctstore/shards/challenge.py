@@ -1,0 +1,121 @@
+"""Checks a proposed farthest-first order against one tree, and finds the points that beat it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ctstore.arrays import Floats, Ints, Matrix
+from ctstore.jit import Struct, helper, kernel
+from ctstore.jit.heap import push
+from ctstore.metric.distance import distance
+from ctstore.source import Found
+from ctstore.tree.areas import new_area
+from ctstore.tree.buckets import coords_of
+from ctstore.tree.farthest import _GONE, _UNSURE, Search, _find_farthest
+from ctstore.tree.layout import NONE, Tree
+
+_WORDS_A_CALL = 1 << 16
+
+
+class Proposal(NamedTuple):
+    """Picks that would follow `centers`. Of two points equally far, the lower key wins."""
+
+    centers: Matrix
+    picks: Found  # a key here is the least of this tree's keys that would lose a tie to the pick
+    radius: float | None  # if given, the claim that no point is left beyond it
+    most: int  # points wanted in reply
+
+
+class Contest(Struct):
+    coords: Matrix  # of the picks
+    gaps: Floats  # theirs, and one more if the order claims to be complete
+    floors: Floats  # the next number under each gap
+    ties: Ints
+    step: int
+    sound: int  # picks before the first that was beaten
+    found: int
+    found_keys: Ints
+    found_coords: Matrix
+    found_gaps: Floats
+
+    def __init__(self, proposal: Proposal) -> None:
+        picks, most = proposal.picks, proposal.most
+        end = [] if proposal.radius is None else [proposal.radius]
+        self.coords = np.array(picks.coords, order="C")
+        self.gaps, self.ties = np.r_[picks.distances, end], np.r_[picks.keys, 0]
+        self.floors, self.sound = np.nextafter(self.gaps, -np.inf), len(self.gaps)
+        self.found_keys, self.found_gaps = np.empty(most, np.int64), np.empty(most)
+        self.found_coords = np.empty((most, picks.coords.shape[1]))
+
+
+def challenge(tree: Tree, taken: Ints, proposal: Proposal) -> tuple[Found, int]:
+    """Points that beat the proposal, and how many of its claims hold before the first does.
+
+    Past that point it follows its own mended order, whose picks are only good guesses.
+    """
+    contest = Contest(proposal)
+    search = Search(tree, proposal.centers, taken, len(contest.gaps) + proposal.most)
+    while _contest(search, contest, max(_WORDS_A_CALL // tree.width, 16)):
+        pass
+    columns = contest.found_keys, contest.found_coords, contest.found_gaps
+    return Found._make(column[: contest.found] for column in columns), contest.sound
+
+
+@helper
+def _add_center(search: Search, coords: Floats) -> None:
+    top = search.areas.areas[0]
+    for j in range(len(coords)):
+        search.areas.centers[top.size, j] = coords[j]
+    top.size = top.synced = top.size + 1
+
+
+@helper
+def _beaten(search: Search, contest: Contest) -> bool:
+    """Pick the tree's farthest point, if it comes before the present step's."""
+    areas, step = search.areas, contest.step
+    at = _find_farthest(search, contest.floors[step])
+    if at == NONE:
+        return False
+    bucket = search.buckets[areas.areas[at].opened]
+    point = search.points[bucket.best]
+    row = areas.tree.arena.rows[point.spot]
+    if point.gap == contest.gaps[step] and row[0] >= contest.ties[step]:
+        return False
+    coords, i = coords_of(areas.tree, row, search.reader), contest.found
+    contest.found_keys[i], contest.found_gaps[i] = row[0], point.gap
+    for j in range(len(coords)):
+        contest.found_coords[i, j] = coords[j]
+    if point.gap > 0:
+        _add_center(search, contest.found_coords[i])
+    areas.ceiling, point.gap, bucket.best = point.gap, _GONE, NONE
+    contest.found, contest.sound = i + 1, min(contest.sound, step)
+    return True
+
+
+@helper
+def _stands(norm: int, contest: Contest) -> bool:
+    """Whether the present step's pick is as far as it was, despite the points that came first."""
+    pick, gap = contest.coords[contest.step], contest.gaps[contest.step]
+    clear = 0
+    while clear < contest.found and distance(norm, contest.found_coords[clear], pick) >= gap:
+        clear += 1
+    return clear == contest.found
+
+
+@kernel
+def _contest(search: Search, contest: Contest, turns: int) -> bool:
+    """Say whether there is more to do."""
+    areas = search.areas
+    if areas.count == 1:
+        push(search.heap, np.inf, _UNSURE, new_area(areas, 0, areas.tree.root, False))
+    for _ in range(turns):
+        if contest.step == len(contest.gaps) or contest.found == len(contest.found_keys):
+            return False
+        if not _beaten(search, contest):
+            gap = contest.gaps[contest.step]
+            if contest.step < len(contest.coords) and gap > 0:
+                areas.ceiling = min(areas.ceiling, gap)
+                if _stands(areas.tree.space.norm, contest):
+                    _add_center(search, contest.coords[contest.step])
+            contest.step += 1
+    return True
