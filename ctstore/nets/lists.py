@@ -49,7 +49,8 @@ def copy_values(typing: Any, source: Any, target: Any, count: Any) -> Any:
 @inline
 def _move_to_end(lists: Lists, which: int, room: int) -> None:
     span, items = lists.spans[which], lists.items
-    copy_values(items[span.start], items[lists.end], span.size * items.shape[1])
+    if span.size:  # an empty list may start past the last row
+        copy_values(items[span.start], items[lists.end], span.size * items.shape[1])
     span.start, span.room = lists.end, room
     lists.end += room
 
