@@ -19,7 +19,8 @@ from ctstore.arrays import Floats, Ints, Matrix
 from ctstore.jit import kernel
 from ctstore.metric.distance import L2, distance
 from ctstore.metric.space import Space
-from ctstore.nets.permutation import beats_tree_search, farthest_first
+from ctstore.nets.permutation import farthest_first
+from ctstore.store.ordering import lists_are_quicker
 from ctstore.tree.memory import from_coords
 
 FPSAMPLE_HEIGHTS = range(6, 11)
@@ -123,7 +124,7 @@ def crossover(name, points):
         lists, search = race(
             partial(farthest_first, space, points, k), partial(tree.order, *none, k), repeats=1
         )
-        chosen = "lists" if beats_tree_search(len(points), k, space.rank) else "tree"
+        chosen = "lists" if lists_are_quicker(len(points), k, space.rank) else "tree"
         detail = f"k = {k:,}: {lists:.4f} s against {search:.4f} s; the rule takes the {chosen}"
         report(f"{name}: k/n = {share:g}, speed ÷ the tree search's", search / lists, detail)
         if search > 3 * lists:

@@ -49,14 +49,6 @@ def greedy_permutation(points: Input, *, metric: str | None = None) -> Permutati
     return farthest_first(read.space, read.coords, len(read)).reported(read)
 
 
-def beats_tree_search(n: int, count: int, rank: int) -> bool:
-    """Whether `farthest_first` is the quicker way to `count` picks, given a cover tree.
-
-    The shares come from `python -m bench.nets --only crossover`.
-    """
-    return (rank <= 8 and 20 * count >= n) or (rank <= 32 and 3 * count >= n)
-
-
 def farthest_first(
     space: Space, coords: Matrix, count: int, radius: float = -1.0, start: int = 0
 ) -> Order:

@@ -14,10 +14,10 @@ from ctstore.rows import Rows
 from ctstore.schema import Schema
 from ctstore.settings import Settings
 from ctstore.source import Found, Source
+from ctstore.store.ordering import StateSource
 from ctstore.tree.fetch import fetch
 from ctstore.tree.memory import from_coords
 from ctstore.tree.nearest import nearest
-from ctstore.tree.source import TreeSource
 
 
 class View(Protocol):
@@ -66,7 +66,7 @@ class StateView:
             space = Space(self.settings.metric, 2 if self.settings.metric == "haversine" else 1)
             return from_coords(space, np.empty((0, space.rank)))
         self.state.settle()
-        return TreeSource(self.state.updater, self._oldest)
+        return StateSource(self.state, self._oldest)
 
     def _oldest(self, taken: Ints) -> IntMatrix:
         oldest = self.state.ledger.oldest(len(taken) + 1)

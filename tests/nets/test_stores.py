@@ -10,7 +10,9 @@ from ctstore.errors import DataError, UsageError
     "settings",
     [{}, {"metric": "haversine"}, {"metric": "cosine"}, {"metric": "l1", "scale": [1, 30]}],
 )
-def test_a_snapshot_gives_what_sample_does(path, settings):
+@pytest.mark.parametrize("by_lists", [False, True])
+def test_a_snapshot_gives_what_sample_does(path, settings, by_lists, monkeypatch):
+    monkeypatch.setattr("ctstore.store.ordering.lists_are_quicker", lambda *sizes: by_lists)
     points = np.random.default_rng(0).integers(1, 40, (1500, 2)).astype(float)
     ids = [f"p{row}" for row in range(len(points))]
     with ctstore.open(path, **settings) as store:
@@ -18,6 +20,8 @@ def test_a_snapshot_gives_what_sample_does(path, settings):
         store.delete(ids[::7])
         with store.snapshot() as snapshot:
             order, sample = nets.greedy_permutation(snapshot), snapshot.sample(k=len(snapshot))
+            assert snapshot.sample(k=300).ids.tolist() == order.ids[:300].tolist()
+        assert np.array_equal(sample.points, store[sample.ids])
         assert order.ids.tolist() == sample.ids.tolist()
         assert np.array_equal(order.distances, sample.distances)
         assert nets.greedy_permutation(store).ids.tolist() == order.ids.tolist()

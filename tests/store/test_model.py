@@ -48,7 +48,8 @@ class History(RuleBasedStateMachine):
         self.oracle, self.now = Oracle(self.schema.own_ids, self.metric, **window), 0
         self.path, self.cache_mb = tempfile.mkdtemp(), one_of(0.01, 0.1, 8)
         tree = {"leaf_size": self.leaf_size, "alpha": one_of(1.3, 2), "metric": self.metric}
-        self.store = ctstore.open(self.path, cache_mb=self.cache_mb, **tree, **window)
+        ctstore.open(self.path, **tree, **window).close()  # a failed first run leaves no store
+        self.store = ctstore.open(self.path, cache_mb=self.cache_mb)
         self.reader = ctstore.open(self.path, readonly=True, cache_mb=self.cache_mb)
         self.held = None
 
