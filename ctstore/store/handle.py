@@ -160,7 +160,8 @@ class Handle(Questions):
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *error: object) -> None:
-        self._close(tidy=kind is None or issubclass(kind, DataError), failed=kind is not None)
+        failed = kind is not None and issubclass(kind, Exception)  # Ctrl-C faults no setting
+        self._close(tidy=kind is None or issubclass(kind, DataError), failed=failed)
 
     def __reduce__(self) -> Any:
         raise StoreError("an open store cannot be pickled: pass its path, and open it there")
