@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -209,14 +210,17 @@ class Questions(ABC):
             assigner = Assigner(space, coords)
             for block in view.blocks():
                 labels, gaps = assigner(block.points)
-                yield Assignment(block.ids, labels, space.reported(gaps))
+                yield Assignment(_placeless(block), labels, space.reported(gaps))
 
     def assign(self, centers: Any) -> Assignment:
         """Every point's nearest center. `centers` is coordinates, or an earlier answer."""
-        parts = [Assignment(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
-        parts += self.assign_blocks(centers)
+        parts = list(self.assign_blocks(centers))
+        if not parts:
+            return Assignment(_placeless(self.rows([])), np.empty(0, np.int64), np.empty(0))
         return Assignment(
-            *map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True))
+            Rows.joined([part.rows for part in parts]),
+            np.concatenate([part.labels for part in parts]),
+            np.concatenate([part.distances for part in parts]),
         )
 
     def nearest(self, points: Any, k: int = 1) -> Neighbours:
@@ -227,10 +231,21 @@ class Questions(ABC):
                 raise UsageError("the store has had no points yet")
             given = point_array(points, view.schema, view.settings.metric)
             if k == 0:
-                return Neighbours(np.empty((len(given), 0), np.int64), np.empty((len(given), 0)))
+                return Neighbours(_details(view, np.empty(0, np.int64)), np.empty((len(given), 0)))
             keys, gaps = view.nearest(given, k)
-            ids = view.ids_of(keys.ravel()).reshape(keys.shape)
-            return Neighbours(ids, view.source.space.reported(gaps))
+            return Neighbours(_details(view, keys.ravel()), view.source.space.reported(gaps))
+
+
+def _placeless(rows: Rows) -> Rows:
+    return replace(rows, points=np.empty((len(rows), 0)), columns=())
+
+
+def _details(view: View, keys: Ints) -> Rows:
+    """The ids, times and carried values of live keys, which may repeat."""
+    if view.schema and (view.schema.carry or view.schema.time_columns):
+        distinct, places = np.unique(keys, return_inverse=True)
+        return _placeless(view.rows(distinct)).take(places)
+    return Rows(view.ids_of(keys), np.empty((len(keys), 0)), ())  # reads no bucket
 
 
 def _weighted(view: View, found: coresets.Coreset) -> Coreset:

@@ -163,12 +163,16 @@ class Sample(_Points):
 class Assignment(_Answer):
     """Each point's nearest center, oldest point first."""
 
-    ids: Array
+    rows: Rows  # without coordinates
     labels: Ints  # indexes into the centers given
     distances: Floats
 
+    @property
+    def ids(self) -> Array:
+        return self.rows.ids
+
     def sheet(self) -> Sheet:
-        return Sheet.of_ids(self.ids, {"center": self.labels, "distance": self.distances})
+        return Sheet(self.rows, {"center": self.labels, "distance": self.distances})
 
     def __repr__(self) -> str:
         summary = f"{counted(len(self.ids), 'point')}, each with its nearest center"
@@ -179,12 +183,16 @@ class Assignment(_Answer):
 class Neighbours(_Answer):
     """A row for each point asked about, nearest first."""
 
-    ids: Array
+    rows: Rows  # without coordinates, in the order of `ids.ravel()`
     distances: Array
+
+    @property
+    def ids(self) -> Array:
+        return self.rows.ids.reshape(self.distances.shape)
 
     def sheet(self) -> Sheet:
         asked = np.repeat(np.arange(len(self.ids)), self.ids.shape[1])
-        return Sheet.of_ids(self.ids.ravel(), {"distance": self.distances.ravel()}, query=asked)
+        return Sheet(self.rows, {"distance": self.distances.ravel()}, {"query": asked})
 
     def __repr__(self) -> str:
         summary = f"The {self.ids.shape[1]:,} nearest to {counted(len(self.ids), 'point')}"

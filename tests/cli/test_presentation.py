@@ -93,9 +93,9 @@ def test_frames_are_the_csv(run):
         frame = answer.to_pandas().astype({"id": "str"})
         pd.testing.assert_frame_equal(frame, expected, check_dtype=False)
         assert repr(answer) + "\n" == run(*command.split()).stdout
-    assert lookups[0].to_polars().row(-1) == ("17", 1, 10.0)
-    assert lookups[1].to_pandas().to_numpy().tolist()[1:3] == [[0, "b", 2.0], [1, 17, 10.0]]
-    assert [repr(found).splitlines()[-1].split() for found in lookups] == [
+    assert lookups[0].to_polars().row(-1)[:3] == ("17", 1, 10.0)
+    assert lookups[1].to_pandas().to_numpy()[1:3, :3].tolist() == [[0, "b", 2.0], [1, 17, 10.0]]
+    assert [repr(found).splitlines()[-1].split()[:3] for found in lookups] == [
         ["17", "1", "10"],
         ["1", "c", "78"],
     ]
