@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from ctstore.arrays import Array, Matrix
 from ctstore.errors import DataError
@@ -26,10 +27,12 @@ from ctstore.formats.options import ReadOptions
 from ctstore.formats.readers import open_reader
 from ctstore.formats.table import Table
 from ctstore.formats.text.feed import as_utf8
+from ctstore.formats.text.trial import is_remark
 from ctstore.schema import Schema
 from ctstore.settings import Settings
 
 _DEFAULTS = ReadOptions()
+_TITLES = 30  # lines in which to look for a header
 
 
 class Points(NamedTuple):
@@ -113,6 +116,7 @@ def _mapper(
 
 def _points(table: Table, mapper: Mapper, metric: str, options: ReadOptions) -> Points:
     assert mapper.schema is not None
+    table = _without_blanks(table)
     draft = mapper.draft(table)
     screen(draft, mapper.schema, metric, missing="stop")
     if draft.faults:
@@ -149,7 +153,18 @@ def _without_outliers(table: Table) -> Table:
     role = Names(table.frame.columns).ours("role")
     if role is None or table.faults:
         return table
-    keep = (cells.as_text(table.frame[role]) != "outlier").fill_null(True)
+    return _rows_of(table, (cells.as_text(table.frame[role]) != "outlier").fill_null(True))
+
+
+def _without_blanks(table: Table) -> Table:
+    """Where rows have ids their positions mean nothing, so an empty row is no point."""
+    if Names(table.frame.columns).ours("id") is None or table.faults:
+        return table
+    filled = table.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    return table if filled.all() else _rows_of(table, filled)
+
+
+def _rows_of(table: Table, keep: pl.Series) -> Table:
     places, frame = table.places[keep.to_numpy()], table.frame.filter(keep)
     return Table(frame, table.source, places, table.named, unit=table.unit, untyped=table.untyped)
 
@@ -204,9 +219,11 @@ def _result_entries(text: str) -> list[Any] | None:
 def _listed_ids(text: str, schema: Schema | None) -> Array | None:
     """The ids, if each line is one. Where only ids are wanted, they may hold commas."""
     lines = [line.strip() for line in re.split(r"\r\n?|\n", text) if line.strip()]
-    heading = (
-        [cell.strip("\"' ").lower() for cell in re.split(r"[,;\t|]", lines[0])] if lines else []
-    )
+    rows = [[c.strip("\"' ").lower() for c in re.split(r"[,;\t|]", s)] for s in lines[:_TITLES]]
+    headings = {"id", OURS + "id", *(name.lower() for name in (schema.columns if schema else ()))}
+    if any(headings & set(row) for row in rows[1:] if len(row) > 1 or is_remark(lines[0])):
+        return None  # a table under a title
+    heading = rows[0] if rows else []
     if heading in (["id"], [OURS + "id"]):
         if '"' in text:  # a quoted id may span lines
             return None
