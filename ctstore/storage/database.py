@@ -16,6 +16,7 @@ from pathlib import Path
 import lmdb
 
 from ctstore.errors import StoreError
+from ctstore.storage import skeleton
 from ctstore.storage.files import damage, explained
 from ctstore.storage.lockfile import READERS, LockFile
 
@@ -36,12 +37,19 @@ def _translated(doing: str, path: Path) -> Iterator[None]:
     try:
         with explained(doing, path):
             yield
+    except skeleton.Broken as error:
+        raise damage(f"{path} {error}") from None
     except (lmdb.MemoryError, lmdb.MapFullError, lmdb.MapResizedError) as error:
         raise StoreError(
             f"cannot {doing} {path}: out of address space; open it again, or raise ulimit -v"
         ) from error
     except lmdb.Error as error:
         code = getattr(error, "code", 0)
+        if "already open" in str(error):
+            raise StoreError(
+                f"cannot open {path}: another thread was using it when this process forked; "
+                "start processes by spawn"
+            ) from error
         if code == errno.EIO and doing == "write":  # how LMDB reports a short write
             raise StoreError(f"cannot write {path}: the disk is full or failing") from error
         if (code > 0 and code != errno.EINVAL) or isinstance(error, _NOT_DAMAGE):
@@ -61,14 +69,16 @@ class Reading:
     """A read transaction. It pins the pages freed after it began, so close it soon."""
 
     def __init__(self, transaction: "lmdb.Transaction[memoryview]", database: "Database") -> None:
-        self._transaction, self._database, self._path = transaction, database, database.file
+        database.transactions[id(transaction)] = transaction  # so that a fork can drop it
+        self._transaction: lmdb.Transaction[memoryview] = weakref.proxy(transaction)
+        self._database, self._path = database, database.file
         self._process, self._began = os.getpid(), transaction.id()
-        self.close = weakref.finalize(self, _end, transaction, database, self._process)
+        self.close = weakref.finalize(self, _end, id(transaction), database)
 
     def get(self, number: int) -> memoryview:
         try:
             value = self._transaction.get(number.to_bytes(8))
-        except lmdb.Error:
+        except (lmdb.Error, ReferenceError):
             self._rule_out_other_causes()
             with _translated("read", self._path):
                 raise
@@ -94,8 +104,8 @@ class Reading:
             return [int.from_bytes(key) for key in cursor.iternext(values=False)] if found else []
 
 
-def _end(transaction: "lmdb.Transaction[memoryview]", database: "Database", process: int) -> None:
-    if process == os.getpid():  # in a forked child the reader's slot is still the parent's
+def _end(key: int, database: "Database") -> None:
+    if (transaction := database.transactions.pop(key, None)) is not None:
         transaction.abort()
         database.close()
 
@@ -106,6 +116,7 @@ class Database:
     def __init__(self, path: Path, key: tuple[int, int], size: int) -> None:
         self.path, self._key, self._users = path, key, 0
         self.file = path / "data.mdb"
+        self.transactions: dict[int, lmdb.Transaction[memoryview]] = {}
         writable = os.access(path, os.W_OK) and os.access(self.file, os.W_OK)
         self.registers = writable or os.access(path / "lock.mdb", os.W_OK)
         self._ending = ExitStack()
@@ -119,6 +130,9 @@ class Database:
     def _start(self, writable: bool, size: int) -> None:
         self._descriptor = os.open(self.file, os.O_RDWR if writable else os.O_RDONLY)
         self._ending.callback(os.close, self._descriptor)
+        self._vetted = size == 0
+        if not self._vetted:
+            skeleton.vet_header(self._descriptor)
         if self.registers:
             lock_file = LockFile(self.path / "lock.mdb")
             self._ending.callback(lock_file.close)
@@ -151,7 +165,7 @@ class Database:
         if status.st_size < 8192 and not create:  # LMDB would start an empty file afresh
             raise damage(f"{path / 'data.mdb'} is cut short")
         key = (status.st_dev, status.st_ino)
-        with _opening, _translated("open", path):
+        with _opening, _translated("open", path / "data.mdb"):
             database = _OPEN.get(key) or cls(path, key, status.st_size)
             database._users += 1
             return database
@@ -175,6 +189,12 @@ class Database:
                     del _OPEN[self._key]
                     self._ending.close()
 
+    def disown(self) -> None:
+        """In a forked child, drop LMDB's objects. Closing them would unpin the parent's reads."""
+        self.transactions.clear()
+        del self._environment
+        self._ending.close()
+
     def _missing_bytes(self) -> int:
         last = self._environment.info()["last_pgno"]
         return (last + 1) * self._environment.stat()["psize"] - os.fstat(self._descriptor).st_size
@@ -187,15 +207,25 @@ class Database:
             return self._environment.begin(buffers=True)
 
     def read(self) -> Reading:
-        with _translated("read", self.path):
+        with _translated("read", self.file):
             # Reading past the end of the file would be a signal, not an error.
-            if self._missing_bytes() > 0:
-                before = self.last_transaction()
-                if self.faults() and self.last_transaction() == before:
-                    raise damage(f"{self.file} is cut short")
+            if os.fstat(self._descriptor).st_size < 8192:
+                raise damage(f"{self.file} is cut short")
+            if not self._vetted or self._missing_bytes() > 0:
+                self._vet()
             transaction = self._begin()
         self.retain()
         return Reading(transaction, self)
+
+    def _vet(self) -> None:
+        before = self.last_transaction()
+        with self._begin() as transaction:
+            try:
+                skeleton.vet(self._descriptor, transaction.id())
+                self._vetted = True
+            except skeleton.Broken:
+                if self.last_transaction() == before:  # else the header changed under the walk
+                    raise
 
     def succeed_writer(self) -> None:
         """A writer killed as it committed leaves that commit hidden from read transactions, until
@@ -240,7 +270,7 @@ def _close_in_child() -> None:
     global _opening
     _opening = threading.RLock()
     while _OPEN:
-        _OPEN.popitem()[1]._ending.close()
+        _OPEN.popitem()[1].disown()
 
 
 os.register_at_fork(after_in_child=_close_in_child)
