@@ -1,0 +1,16 @@
+import pytest
+
+import ctstore
+from tests.durability.children import contents, points
+
+
+@pytest.fixture(scope="package", autouse=True)
+def warm(tmp_path_factory):
+    """Load the kernels once, so that no child has to."""
+    for round in range(2):
+        with ctstore.open(tmp_path_factory.getbasetemp() / "warm", cache_mb=0.1) as store:
+            store.insert(points(3000, round), [f"p{i}" for i in range(3000)])
+            store.delete([f"p{i}" for i in range(900)])
+            store.sample(3)
+            store.check()
+            contents(store)
