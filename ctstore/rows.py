@@ -26,6 +26,10 @@ class Rows:
         carried = {name: [column[i] for i in at] for name, column in self.carried.items()}
         return Rows(self.ids[places], self.points[places], self.columns, times, carried)
 
+    def placeless(self) -> "Rows":
+        """The same rows without their coordinates."""
+        return Rows(self.ids, np.empty((len(self), 0)), (), self.times, self.carried)
+
     @staticmethod
     def joined(parts: Sequence["Rows"]) -> "Rows":
         """One or more parts with the same columns, end to end."""

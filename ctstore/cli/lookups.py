@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from ctstore.arrays import Array
     from ctstore.formats.side import Points
     from ctstore.present.sheet import Sheet
-    from ctstore.rows import Rows
     from ctstore.store.questions import Questions
 
 _BLOCK_ANSWERS = 1 << 18
@@ -57,13 +56,9 @@ def _assigned(snapshot: "Questions", file: str) -> Iterator["Sheet"]:
     points = snapshot.rows(ids).points if points is None else points
     if not len(points):
         raise DataError(f"{file} has no centers")
-    names, blocks = _names(ids, 0, len(points)), snapshot.blocks()
+    names = _names(ids, 0, len(points))
     for found in snapshot.assign_blocks(points):
-        columns = {"center": names[found.labels], "distance": found.distances}
-        if _has_details(snapshot):
-            yield Sheet(_placeless(next(blocks)), columns)
-        else:
-            yield Sheet.of_ids(found.ids, columns)
+        yield Sheet(found.rows, {"center": names[found.labels], "distance": found.distances})
 
 
 @click.command()
@@ -104,10 +99,7 @@ def _neighbours(snapshot: "Questions", blocks: Iterable["Points"], k: int) -> It
         seen += len(points)
         for start in range(0, len(points), step):
             sheet = snapshot.nearest(points[start : start + step], k).sheet()
-            sheet = replace(sheet, before={"query": names[start + sheet.before["query"]]})
-            if _has_details(snapshot):
-                sheet = replace(sheet, rows=_placeless(snapshot.rows(sheet.rows.ids)))
-            yield sheet
+            yield replace(sheet, before={"query": names[start + sheet.before["query"]]})
         sys.stdout.flush()  # the next block may be long in coming
 
 
@@ -122,15 +114,6 @@ def _names(ids: "Array | None", first: int, count: int) -> "Array":
     return np.array([f"row-{i}" if id is None else id for i, id in enumerate(ids, first)], object)
 
 
-def _has_details(snapshot: "Questions") -> bool:
-    schema = snapshot.schema
-    return schema is not None and bool(schema.carry or schema.time_columns)
-
-
-def _placeless(rows: "Rows") -> "Rows":
-    return replace(rows, points=rows.points[:, :0], columns=())
-
-
 def _headed(
     sheets: Iterable["Sheet"], snapshot: "Questions", after: list[str], before: Iterable[str] = ()
 ) -> Iterator["Sheet"]:
@@ -138,5 +121,5 @@ def _headed(
     from ctstore.present.sheet import Sheet
 
     yield from sheets
-    rows = _placeless(snapshot.rows([]))
+    rows = snapshot.rows([]).placeless()
     yield Sheet(rows, dict.fromkeys(after, rows.ids), dict.fromkeys(before, rows.ids))

@@ -17,6 +17,7 @@ from ctstore.nets import NetTree, Pairs, iter_pairs, iter_spanner
 from ctstore.present.reports import Report
 from ctstore.present.sheet import Sheet
 from ctstore.present.text import counted
+from ctstore.rows import Rows
 
 Block = dict[str, Array]
 
@@ -77,7 +78,8 @@ class _BareSheet(Sheet):
 
 
 def _sheet(block: Block) -> Sheet:
-    return _BareSheet.of_ids(next(iter(block.values())), block)
+    first = next(iter(block.values()))
+    return _BareSheet(Rows(first, np.empty((len(first), 0)), ()), block)
 
 
 def _parts(block: Block, size: int) -> Iterator[Block]:

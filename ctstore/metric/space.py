@@ -5,6 +5,7 @@ them: under cosine and haversine, the chord on the unit sphere.
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ EARTH_RADIUS_KM = 6371.0088  # the IUGG mean
 
 AS_GIVEN, SCALED, DIRECTION, GLOBE = range(4)
 
+_PAST_ANY_CHORD = 2.000001
 _SINE = tuple((-1) ** i / math.factorial(2 * i + 1) for i in range(8, -1, -1))
 _COSINE = tuple((-1) ** i / math.factorial(2 * i) for i in range(8, -1, -1))
 
@@ -65,19 +67,26 @@ class Space(Struct):
         return distances
 
     def working(self, reported: float) -> float:
-        """The inverse of `reported`."""
-        if self.embedding == DIRECTION:
-            return math.sqrt(2 * reported)
-        if self.embedding == GLOBE:
-            angle = reported / (2 * EARTH_RADIUS_KM)
-            return 2 * math.sin(angle) if angle < math.pi / 2 else math.inf
-        return reported
+        """The greatest working distance that is reported as at most this, to the last bit."""
+        if self.embedding not in (DIRECTION, GLOBE):
+            return reported
+        chords = range(_bits(_PAST_ANY_CHORD))  # positive floats order as their bits do
+        count = bisect_right(chords, reported, key=lambda bits: self.reported(_float(bits)))
+        return _float(count - 1)
 
     def halved(self, gap: float) -> float:
         """The least radius of a ball that holds two points `gap` apart, in working units."""
         if self.embedding == GLOBE:  # arcs are a metric too, and give the stronger bound
             return 2 * math.sin(math.asin(min(gap / 2, 1.0)) / 2)
         return gap / 2
+
+
+def _bits(value: float) -> int:
+    return int(np.float64(value).view(np.int64))
+
+
+def _float(bits: int) -> float:
+    return float(np.int64(bits).view(np.float64))
 
 
 @inline

@@ -23,10 +23,6 @@ class Sheet:
     after: dict[str, Array]
     before: dict[str, Array] = field(default_factory=dict)
 
-    @classmethod
-    def of_ids(cls, ids: Array, after: dict[str, Array], **before: Array) -> "Sheet":
-        return cls(Rows(ids, np.empty((len(ids), 0)), ()), after, before)
-
     def __len__(self) -> int:
         return len(self.rows)
 

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -210,13 +209,13 @@ class Questions(ABC):
             assigner = Assigner(space, coords)
             for block in view.blocks():
                 labels, gaps = assigner(block.points)
-                yield Assignment(_placeless(block), labels, space.reported(gaps))
+                yield Assignment(block.placeless(), labels, space.reported(gaps))
 
     def assign(self, centers: Any) -> Assignment:
         """Every point's nearest center. `centers` is coordinates, or an earlier answer."""
         parts = list(self.assign_blocks(centers))
         if not parts:
-            return Assignment(_placeless(self.rows([])), np.empty(0, np.int64), np.empty(0))
+            return Assignment(self.rows([]).placeless(), np.empty(0, np.int64), np.empty(0))
         return Assignment(
             Rows.joined([part.rows for part in parts]),
             np.concatenate([part.labels for part in parts]),
@@ -236,15 +235,11 @@ class Questions(ABC):
             return Neighbours(_details(view, keys.ravel()), view.source.space.reported(gaps))
 
 
-def _placeless(rows: Rows) -> Rows:
-    return replace(rows, points=np.empty((len(rows), 0)), columns=())
-
-
 def _details(view: View, keys: Ints) -> Rows:
     """The ids, times and carried values of live keys, which may repeat."""
     if view.schema and (view.schema.carry or view.schema.time_columns):
         distinct, places = np.unique(keys, return_inverse=True)
-        return _placeless(view.rows(distinct)).take(places)
+        return view.rows(distinct).placeless().take(places)
     return Rows(view.ids_of(keys), np.empty((len(keys), 0)), ())  # reads no bucket
 
 

@@ -77,9 +77,7 @@ def test_sample_from_a_start(case):
 def test_sample_stops_at_k_or_the_radius_whichever_comes_first(case):
     whole = case.store.sample(10_000)
     assert_order(case, whole, case.source().order([], NO_KEYS, 10_000))
-    # Each radius lies exactly on a point, or just beyond where its conversion to a chord rounds.
-    beyond = 1e-12 if case.space.metric in ("cosine", "haversine") else 0
-    for radius in (0, *whole.distances[1:120:3] * (1 + beyond)):
+    for radius in (0, *whole.distances[1:120:3]):  # each lies exactly on a point
         expected = whole.ids[whole.distances > radius].tolist()
         assert case.store.sample(radius=radius).ids.tolist() == expected
         assert case.store.sample(30, radius=radius).ids.tolist() == expected[:30]
