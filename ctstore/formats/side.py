@@ -221,7 +221,8 @@ def _listed_ids(text: str, schema: Schema | None) -> Array | None:
     lines = [line.strip() for line in re.split(r"\r\n?|\n", text) if line.strip()]
     rows = [[c.strip("\"' ").lower() for c in re.split(r"[,;\t|]", s)] for s in lines[:_TITLES]]
     headings = {"id", OURS + "id", *(name.lower() for name in (schema.columns if schema else ()))}
-    if any(headings & set(row) for row in rows[1:] if len(row) > 1 or is_remark(lines[0])):
+    titled = [""] in rows or any(map(is_remark, lines[:1]))
+    if any(headings & set(row) for row in rows[1:] if titled or len(row) > 1):
         return None  # a table under a title
     heading = rows[0] if rows else []
     if heading in (["id"], [OURS + "id"]):

@@ -193,6 +193,7 @@ def test_points_to_ask_about():
         ("# Exported today\nid,weight\na,3\n7,1\n", ["a", 7], None),
         ("Depots\n\nid;weight\na;3\n7;1\n", ["a", 7], None),
         ("```csv\nid\na\n7\n```\n", ["a", 7], None),
+        ('Depots\n""\nid\na\n7\n', ["a", 7], None),
         ("Depots\nx,y\n1,2\n", None, [[1, 2]]),
         ("id,x,y\na,1,2\n,,\n,,\n", ["a"], [[1, 2]]),
         ("y,x\n2,1\n", None, [[1, 2]]),
