@@ -1,6 +1,7 @@
 """Verifies a whole store: every page, the tree, and that each index agrees with it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
@@ -37,8 +38,9 @@ def check(state: State) -> None:
     """Raise DamageError at the first fault."""
     database = state.pages.database
     before = database.last_transaction()
-    if (faults := database.faults()) and database.last_transaction() == before:
-        raise damage(f"{database.file}: {faults[0]}")
+    with suppress(FileNotFoundError):  # a compaction has just retired the file
+        if (faults := database.faults()) and database.last_transaction() == before:
+            raise damage(f"{database.file}: {faults[0]}")
     if state.facts.schema is None:
         return
     state.settle()

@@ -16,6 +16,7 @@ import pytest
 
 import ctstore
 from ctstore.storage import files, pages
+from ctstore.storage.database import Database
 from tests.durability.children import Child, contents, in_child, points
 
 ROWS = 2000
@@ -117,6 +118,15 @@ def test_an_open_handle_sees_commits_and_pins_nothing(path, level):
         with store.snapshot() as snapshot:
             assert in_child(churn, path, range(9, 17)) > level
             assert (round_of(snapshot), round_of(store)) == (8, 16)
+
+
+def test_check_outlasts_a_compaction(path, level, monkeypatch):
+    faults = Database.faults
+    with ctstore.open(path) as writer, ctstore.open(path, readonly=True) as reader:
+        with monkeypatch.context() as patch:
+            patch.setattr(Database, "faults", lambda self: writer.compact() or faults(self))
+            reader.check()
+        assert not (path / "generation-1").exists()
 
 
 def test_a_killed_reader_pins_nothing(path, level):
