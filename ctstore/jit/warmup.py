@@ -15,7 +15,8 @@ from ctstore.jit.compiler import KERNELS, cache_folder
 from ctstore.jit.threads import core_count
 
 _ROOT = Path(__file__).parent.parent
-_PACKAGES = ("tree", "cluster", "nets", "storage", "engine", "metric", "jit")  # slowest first
+# Slowest first.
+_PACKAGES = ("tree", "cluster", "nets", "shards", "storage", "engine", "metric", "jit")
 
 
 def _compile(module: str) -> None:

@@ -1,17 +1,19 @@
 """Opens a sharded store, making its folder and its shards if need be."""
 
 import socket
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from ctstore.errors import StoreError, UsageError
+from ctstore.errors import DataError, StoreError, UsageError
 from ctstore.formats.options import ReadOptions
 from ctstore.settings import Settings, number, whole
 from ctstore.shards.cluster import Cluster
 from ctstore.shards.connection import connect
 from ctstore.shards.manifest import MAX_SHARDS, Manifest, is_sharded
+from ctstore.shards.shard import Shard
 from ctstore.shards.sharded import ShardedStore
 from ctstore.shards.worker import Site
 from ctstore.storage.folder import Folder, WriterLock
@@ -45,12 +47,23 @@ def open_sharded(folder: Folder, wishes: Wishes, keywords: dict[str, Any]) -> Sh
         if not manifest.complete:
             (manifest := replace(manifest, complete=True)).write(folder.path)
             cluster.completed(manifest)
+            stack.push(partial(_unmake_if_refused, cluster))
         cluster.refuse_stale()
         resources = ExitStack()
         store = ShardedStore(cluster, wishes.readonly, options, resources)
         store.settings.require(given)
         resources.push(stack.pop_all())
         return store
+
+
+def _unmake_if_refused(cluster: Cluster, kind: object, error: object, trace: object) -> None:
+    """A first run whose input was refused should not leave a store with its settings fixed."""
+    if isinstance(error, DataError | UsageError):
+        with suppress(StoreError):  # an empty store is no loss
+            if not any(cluster.gather(cluster.start(Shard.sequence))):
+                replace(cluster.site.manifest, complete=False).write(cluster.site.path)
+                cluster.gather(cluster.start(Shard.unmake))
+                Manifest.remove(cluster.site.path)
 
 
 def _check(folder: Folder, wishes: Wishes, given: dict[str, Any]) -> None:

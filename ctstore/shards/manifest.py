@@ -43,6 +43,11 @@ class Manifest:
             sync_path(folder)
             sync_path(folder.parent)
 
+    @staticmethod
+    def remove(folder: Path) -> None:
+        with explained("write", folder):
+            (folder / _NAME).unlink()
+
 
 def is_sharded(path: str | os.PathLike[str]) -> bool:
     return os.path.isfile(os.path.join(os.path.expanduser(path), _NAME))

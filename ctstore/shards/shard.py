@@ -132,6 +132,11 @@ class Shard:
     def idle(self) -> None:
         self.store.idle()
 
+    def unmake(self) -> None:
+        """Close it, and take it away if it has just been made and is still blank."""
+        with self._lock:
+            self.store._close(tidy=False, failed=True)
+
     def close(self) -> None:
         with self._lock:
             self.store.close()

@@ -200,6 +200,9 @@ class ShardedStore(Handle):
         )
 
     def close(self) -> None:
+        self.__exit__(None, None, None)
+
+    def __exit__(self, *error: Any) -> None:
         with self._lock:
             self._closed = True
-            self._resources.close()
+            self._resources.__exit__(*error)

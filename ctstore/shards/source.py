@@ -16,7 +16,7 @@ from ctstore.tree.source import joined
 
 _LEAST_AHEAD = 256  # picks proposed in a round, which otherwise match the centers so far
 _MOST_VALUES = 1 << 19  # coordinates proposed in a round
-_LEAST_REPLY = 32
+_LEAST_REPLY = 128
 
 
 class UnionSource:

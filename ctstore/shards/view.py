@@ -65,14 +65,8 @@ class UnionView:
         return np.unique(homes).tolist(), homes.argsort(kind="stable").argsort()
 
     def ids_of(self, keys: Ints) -> Array:
-        """No other column goes with these, so they name their store themselves."""
         members, (parts, places) = self.members, self._by_part(keys)
         answers = members.ask(Part.ids_of, lambda part: (members.own(part, keys),), parts)
-        if (names := members.names) is not None:
-            answers = {
-                part: np.array([qualified(names[part], id) for id in ids.tolist()], object)
-                for part, ids in answers.items()
-            }
         return np.concatenate([NO_KEYS, *answers.values()])[places]
 
     def rows(self, keys: Ints, found: Found | None = None) -> Rows:

@@ -117,6 +117,14 @@ def test_an_old_or_missing_shard_is_named(path):
         ctstore.open(path, readonly=True)
 
 
+def test_a_refused_first_input_fixes_no_settings(path):
+    with pytest.raises(ctstore.DataError), ctstore.open(path, shards=2, metric="cosine") as store:
+        store.insert([0, 0])
+    with ctstore.open(path, shards=1, metric="manhattan") as store:
+        store.insert([[0, 0], [1, 1]])
+        assert store.query(1).radius == 2
+
+
 def test_what_makes_no_sense_across_shards_says_so(path):
     with pytest.raises(ctstore.UsageError, match="--keep does not work across shards"):
         ctstore.open(path, shards=2, keep=5)

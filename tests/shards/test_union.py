@@ -74,7 +74,7 @@ def test_an_id_in_two_stores_goes_by_its_store():
         assert 7 in union
         with pytest.raises(ctstore.UsageError, match=r"both a and b have the id 7.*'a:7'"):
             union[7]
-        assert union.nearest([[4]], 2).ids.tolist() == [["b:7", "a:only"]]
+        assert placed(union.nearest([[4]], 2).rows) == [("b", 7), ("a", "only")]
         rest = union.sample(9, skip_ids=["a:7"])
         assert placed(rest.rows) == [("a", "only"), ("b", 8), ("b", 7)]
 
