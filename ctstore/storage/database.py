@@ -10,7 +10,8 @@ import threading
 import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from io import FileIO
 from pathlib import Path
 
 import lmdb
@@ -119,24 +120,22 @@ class Database:
         self.transactions: dict[int, lmdb.Transaction[memoryview]] = {}
         writable = os.access(path, os.W_OK) and os.access(self.file, os.W_OK)
         self.registers = writable or os.access(path / "lock.mdb", os.W_OK)
-        self._ending = ExitStack()
+        self._parts: list[FileIO | LockFile | lmdb.Environment] = []  # in order of opening
         try:
             self._start(writable, size)
             _OPEN[key] = self
         except BaseException:
-            self._ending.close()
+            self._shut()
             raise
 
     def _start(self, writable: bool, size: int) -> None:
-        self._descriptor = os.open(self.file, os.O_RDWR if writable else os.O_RDONLY)
-        self._ending.callback(os.close, self._descriptor)
+        self._parts.append(data := FileIO(self.file, "r+" if writable else "r"))
+        self._descriptor = data.fileno()
         self._vetted = size == 0
         if not self._vetted:
             skeleton.vet_header(self._descriptor)
         if self.registers:
-            lock_file = LockFile(self.path / "lock.mdb")
-            self._ending.callback(lock_file.close)
-        self._ending.callback(self._close_environment)
+            self._parts.append(lock_file := LockFile(self.path / "lock.mdb"))
         self._environment = lmdb.open(
             str(self.path),
             map_size=_map_bytes(self.path, size),
@@ -148,13 +147,16 @@ class Database:
             max_spare_txns=0,
             lib_version=0,
         )
+        self._parts.append(self._environment)
         if self.registers:
             self._begin().abort()  # LMDB takes its last lock with the first transaction
             lock_file.take_over()
 
-    def _close_environment(self) -> None:
-        if hasattr(self, "_environment"):
-            self._environment.close()
+    def _shut(self) -> None:
+        """Safe to repeat, so that the next `open` can finish what an interrupt cut short."""
+        for part in reversed(self._parts):
+            part.close()
+        _OPEN.pop(self._key, None)
 
     @classmethod
     def open(cls, path: Path, create: bool = False) -> "Database":
@@ -166,6 +168,8 @@ class Database:
             raise damage(f"{path / 'data.mdb'} is cut short")
         key = (status.st_dev, status.st_ino)
         with _opening, _translated("open", path / "data.mdb"):
+            if key in _OPEN and _OPEN[key]._users == 0:
+                _OPEN[key]._shut()
             database = _OPEN.get(key) or cls(path, key, status.st_size)
             database._users += 1
             return database
@@ -183,17 +187,14 @@ class Database:
         with _opening:
             self._users -= 1
             if self._users == 0 and _OPEN.get(self._key) is self:
-                try:
-                    self._environment.close()
-                finally:
-                    del _OPEN[self._key]
-                    self._ending.close()
+                self._shut()
 
     def disown(self) -> None:
         """In a forked child, drop LMDB's objects. Closing them would unpin the parent's reads."""
         self.transactions.clear()
+        self._parts.remove(self._environment)
         del self._environment
-        self._ending.close()
+        self._shut()
 
     def _missing_bytes(self) -> int:
         last = self._environment.info()["last_pgno"]

@@ -114,7 +114,8 @@ class WriterLock:
 
     def __init__(self, path: Path, wait: bool) -> None:
         self.path, self.made_folder = path, not path.exists()
-        self._release: Callable[[], object] = lambda: None
+        self._process = os.getpid()
+        self._release: weakref.finalize[[int], WriterLock] | None = None
         try:
             with explained("write", path):
                 while not self._acquire(wait):
@@ -129,8 +130,8 @@ class WriterLock:
 
     def _acquire(self, wait: bool) -> bool:
         self.path.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(self.path, os.O_RDONLY)
-        self._release = weakref.finalize(self, _unlock, descriptor, os.getpid())
+        self._descriptor = descriptor = os.open(self.path, os.O_RDONLY)
+        self._release = weakref.finalize(self, os.close, descriptor)
         self._status = os.fstat(descriptor)
         _LOCKS.add(self)
         try:
@@ -162,13 +163,12 @@ class WriterLock:
             raise StoreError(f"{self.path} has been moved or deleted since it was opened")
 
     def close(self) -> None:
-        self._release()
-
-
-def _unlock(descriptor: int, process: int) -> None:
-    if process == os.getpid():  # closing alone would leave it with a child that has just forked
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
-    os.close(descriptor)
+        if self._release is not None and self._release.alive:
+            # Unlock first: a child that has just forked shares the descriptor, and an interrupt
+            # can spend the finalizer without running it.
+            if self._process == os.getpid():
+                fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+            self._release()
 
 
 def _release_in_child() -> None:

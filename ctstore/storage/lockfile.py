@@ -33,6 +33,7 @@ class LockFile:
             self._set(fcntl.F_WRLCK, self._process)
 
     def close(self) -> None:
-        if self._process == os.getpid():  # a child that has just forked still shares them
+        # A child that has just forked still shares the locks.
+        if self._process == os.getpid() and not self._file.closed:
             self._set(fcntl.F_UNLCK, 0, 0)
         self._file.close()
