@@ -42,8 +42,16 @@ def splat(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(INT, LANES)(None))
 
 
-def load_vector(builder: Any, data: Any, at: Any) -> Any:
-    return builder.load(builder.bitcast(builder.gep(data, [at]), VECTOR.as_pointer()), align=8)
+def load_vector(builder: Any, data: Any, at: Any, mask: Any = None) -> Any:
+    """Eight floats of either width, as doubles. Lanes outside `mask` are not read, and are 0."""
+    pointer, item = builder.gep(data, [at]), data.type.pointee
+    kind = ir.VectorType(item, LANES)
+    if mask is None:
+        values = builder.load(builder.bitcast(pointer, kind.as_pointer()), align=4)
+    else:
+        name = f"llvm.masked.load.v{LANES}{item.intrinsic_name}.p0"
+        values = call_llvm(builder, name, kind, pointer, INT(4), mask, kind(None))
+    return builder.fpext(values, VECTOR)
 
 
 def term(builder: Any, norm: int, difference: Any) -> Any:
@@ -76,22 +84,17 @@ def _fold(builder: Any, norm: int, a: Any, b: Any, count: Any, scale: float = 1.
 
     lanes = ir.VectorType(WORD, LANES)(list(range(LANES)))
     mask = builder.icmp_signed("<", lanes, splat(builder, builder.sub(count, whole)))
-    name, zero = "llvm.masked.load.v8f64.p0", VECTOR(None)
-    rest = terms(
-        *(
-            call_llvm(builder, name, VECTOR, builder.gep(x, [whole]), INT(8), mask, zero)
-            for x in (a, b)
-        )
-    )
+    rest = terms(load_vector(builder, a, whole, mask), load_vector(builder, b, whole, mask))
     result = builder.load(total)
     for i in range(LANES - 1):
         result = combine(builder, norm, result, builder.extract_element(rest, INT(i)))
     return result
 
 
-def _define(module: Any) -> Any:
-    signature = ir.FunctionType(DOUBLE, [WORD, DOUBLE.as_pointer(), DOUBLE.as_pointer(), WORD])
-    function = cgutils.get_or_insert_function(module, signature, "ctstore_distance")
+def _define(module: Any, second: Any) -> Any:
+    signature = ir.FunctionType(DOUBLE, [WORD, DOUBLE.as_pointer(), second, WORD])
+    name = f"ctstore_distance_{second.pointee.intrinsic_name}"
+    function = cgutils.get_or_insert_function(module, signature, name)
     if function.is_declaration:
         function.linkage = "linkonce_odr"
         function.attributes.add("noinline")
@@ -112,12 +115,17 @@ def _define(module: Any) -> Any:
 
 @intrinsic
 def distance(typing: Any, norm: Any, a: Any, b: Any) -> Any:
-    """`distance(norm, a, b)` between two contiguous float64 rows of working coordinates."""
-    if not all(x.dtype == types.float64 and x.ndim == 1 and x.layout == "C" for x in (a, b)):
+    """`distance(norm, a, b)` between contiguous rows of working coordinates.
+
+    `a` is float64. `b` may be float32, which gives what its float64 copy would.
+    """
+    rows = all(x.ndim == 1 and x.layout == "C" for x in (a, b))
+    if not (rows and a.dtype == types.float64 and isinstance(b.dtype, types.Float)):
         return None
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         x, y = (context.make_array(t)(context, builder, v) for t, v in ((a, args[1]), (b, args[2])))
-        return builder.call(_define(builder.module), [args[0], x.data, y.data, x.nitems])
+        function = _define(builder.module, y.data.type)
+        return builder.call(function, [args[0], x.data, y.data, x.nitems])
 
     return types.float64(types.int64, a, b), emit

@@ -10,7 +10,7 @@ from ctstore.jit import Struct, helper, inline, intrinsic, kernel
 from ctstore.jit.intmap import ABSENT, discard, get, put
 from ctstore.jit.stack import Stack, append
 from ctstore.jit.struct import borrowed_array
-from ctstore.metric.distance import WORD
+from ctstore.metric.distance import WORD, distance
 from ctstore.metric.space import AS_GIVEN, embed_row
 from ctstore.storage.arena import free_slot, list_stored, new_slot, reserve_slots
 from ctstore.tree.layout import EXTENTS, NONE, Tree
@@ -65,6 +65,15 @@ def coords_of(tree: Tree, row: Ints, reader: Reader) -> Floats:
         return reader.coords
     coords: Floats = doubles_of(row, tree.space.dim)
     return coords
+
+
+@inline
+def gap_to_row(tree: Tree, point: Floats, row: Ints, reader: Reader) -> float:
+    """The distance to a row, from a point that is not in the reader."""
+    space = tree.space
+    if tree.single and space.embedding == AS_GIVEN:
+        return float(distance(space.norm, point, singles_of(row, space.dim)))
+    return float(distance(space.norm, point, coords_of(tree, row, reader)))
 
 
 @inline

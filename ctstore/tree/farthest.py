@@ -19,7 +19,7 @@ from ctstore.metric.distance import L2, distance, padded
 from ctstore.metric.lanes import UNSURE, WIDTH, lower_lanes
 from ctstore.source import Found
 from ctstore.tree.areas import Areas, new_area, open_subtree, sync
-from ctstore.tree.buckets import Reader, coords_of, list_bucket
+from ctstore.tree.buckets import Reader, coords_of, gap_to_row, list_bucket
 from ctstore.tree.layout import NONE, Tree
 
 _BUCKET = np.dtype(
@@ -128,7 +128,7 @@ def _open_bucket(search: Search, at: int) -> None:
     for i in range(first, first + count):
         point = search.points[i]
         row = tree.arena.rows[point.spot]
-        point.gap = distance(tree.space.norm, center, coords_of(tree, row, search.reader))
+        point.gap = gap_to_row(tree, center, row, search.reader)
         point.seen = 0
         if search.taken.size and get(search.taken, row[0]) != ABSENT:
             point.gap = _GONE

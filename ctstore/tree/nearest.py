@@ -7,7 +7,7 @@ from ctstore.jit import Struct, helper, kernel
 from ctstore.jit.heap import Heap, outranks, pop, push, replace_top
 from ctstore.jit.threads import in_parallel
 from ctstore.metric.distance import distance, padded
-from ctstore.tree.buckets import Reader, coords_of, doubles_of, list_bucket, singles_of
+from ctstore.tree.buckets import Reader, doubles_of, gap_to_row, list_bucket, singles_of
 from ctstore.tree.layout import NONE, Tree
 
 _ANY = np.empty((0, 0), np.int64)
@@ -89,7 +89,7 @@ def _scan(tree: Tree, query: _Query, node: int, point: Floats) -> None:
     list_bucket(tree, node, spots)
     for i in range(spots.size):
         other = tree.arena.rows[spots.items[i]]
-        gap = distance(tree.space.norm, point, coords_of(tree, other, query.reader))
+        gap = gap_to_row(tree, point, other, query.reader)
         if _could_enter(query, gap, other[0]) and (
             not len(query.equals) or _equal(tree, query.equals[query.row], other)
         ):

@@ -19,8 +19,9 @@ from ctstore.tree.buckets import Reader, coords_of
 from ctstore.tree.layout import NONE, Tree
 
 _BRANCH = np.dtype([("block", "i8"), ("gap", "f8")])
-_BUDGET_COORDINATES = 1 << 15
+_BUDGET_COORDINATES = 1 << 16
 _LEAST_BUDGET = 12
+_LEAF_COST = 4  # in inner blocks, so that a small budget still reaches the leaves of a deep index
 _UNLIMITED = 2**62
 
 
@@ -90,10 +91,11 @@ def _stack_boxes(tree: Tree, walk: Walk, at: int, point: Floats, above: float, s
 def _search(tree: Tree, walk: Walk, point: Floats, above: float, budget: int) -> None:
     """Improve on the walk's host, depth first, within a budget of blocks."""
     walk.branches[0].block, walk.branches[0].gap, size = tree.top_block, 0.0, 1
-    while size and budget and walk.gap > 0:
+    while size and budget > 0 and walk.gap > 0:
         size -= 1
         if walk.branches[size].gap < walk.gap:
-            at, budget = walk.branches[size].block, budget - 1
+            at = walk.branches[size].block
+            budget -= _LEAF_COST if tree.blocks[at].is_leaf else 1
             walk.visits += 1
             if tree.blocks[at].is_leaf:
                 _scan_leaf(tree, walk, at, point, above)

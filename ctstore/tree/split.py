@@ -5,8 +5,7 @@ import numpy as np
 from ctstore.arrays import Floats, grown
 from ctstore.jit import Struct, callback, helper, inline
 from ctstore.jit.stack import Stack
-from ctstore.metric.distance import distance
-from ctstore.tree.buckets import coords_of, empty_bucket, move_row, put_row
+from ctstore.tree.buckets import coords_of, empty_bucket, gap_to_row, move_row, put_row
 from ctstore.tree.index import enter
 from ctstore.tree.layout import ANNEX, LIVE, NONE, Tree
 from ctstore.tree.nodes import attach, level_below, new_node, set_level
@@ -53,7 +52,7 @@ def set_pivot(pile: Pile, coords: Floats) -> None:
 
 @helper
 def _gap_to(tree: Tree, pile: Pile, i: int) -> float:
-    return float(distance(tree.space.norm, pile.pivot, pile_coords(tree, pile, i)))
+    return gap_to_row(tree, pile.pivot, tree.arena.rows[pile.slots.items[i]], pile.walk.reader)
 
 
 @helper

@@ -7,10 +7,9 @@ import numpy as np
 from ctstore.arrays import IntMatrix, Ints
 from ctstore.jit import helper, kernel
 from ctstore.jit.intmap import IntMap
-from ctstore.metric.distance import distance
 from ctstore.storage.arena import free_slot
 from ctstore.storage.pages import spans
-from ctstore.tree.buckets import Reader, coords_of, copy_row, mark_dead, take_rows
+from ctstore.tree.buckets import Reader, copy_row, gap_to_row, mark_dead, take_rows
 from ctstore.tree.layout import EXTENTS, NODE, NONE, Tree
 from ctstore.tree.nodes import NEWEST, relink
 
@@ -155,7 +154,7 @@ def _remeasure(tree: Tree, node: int, reader: Reader) -> None:
     record.others, record.bucket_bound, record.oldest = 0, 0.0, NEWEST
     for i in range(reader.spots.size):
         row = tree.arena.rows[reader.spots.items[i]]
-        gap = distance(tree.space.norm, tree.pivots[node], coords_of(tree, row, reader))
+        gap = gap_to_row(tree, tree.pivots[node], row, reader)
         record.others += gap > 0
         record.bucket_bound, record.oldest = (
             max(record.bucket_bound, gap),

@@ -98,3 +98,13 @@ def test_lanes_are_selected_within_both_limits_edges_included():
         gaps, limits = rng.integers(0, 5, (2, WIDTH)).astype(float)
         lanes = np.flatnonzero((gaps <= limits) & (gaps <= 2))
         assert select(gaps, limits, 2.0) == ((1 << lanes).sum(), lanes[0])
+
+
+@norms
+def test_a_float32_row_measures_as_its_float64_copy_does(metric):
+    norm, rng = Space(metric, 1).norm, np.random.default_rng(0)
+    for rank in RANKS:
+        for magnitude in (1e-42, 1, 1e37):
+            a, b = rng.normal(size=(2, rank)) * magnitude
+            single = np.r_[b, np.nan].astype(np.float32)[:rank]  # what follows must not be read
+            assert scalar(norm, a, single) == scalar(norm, a, single.astype(np.float64))
