@@ -26,9 +26,8 @@ from ctstore.cli import cli
 from ctstore.cli.opening import load_engine
 from ctstore.events import Counts, Events
 from ctstore.jit.compiler import KERNELS
-from ctstore.storage import files, pages
+from ctstore.storage import files, log, pages
 from ctstore.storage.folder import Folder
-from ctstore.storage.log import START
 from ctstore.store.opening import open as open_store
 
 _CHECKPOINT = ("state flushed", "log created", "checkpoint committed", "checkpoint repeated")
@@ -153,7 +152,7 @@ def _places(path: Path, stored: int) -> list[tuple[str, str]]:
     phases = ["ingest", "recovery"] if Folder(path).exists() else ["creation"]
     phases += ["compaction", "backup"] if stored else []
     places = [(phase, step) for phase in phases for step in STEPS[phase]]
-    logged = all(log.stat().st_size > START for log in path.glob("*/log-*"))
+    logged = all(file.stat().st_size > log.START for file in path.glob("*/log-*"))
     return [place for place in places if logged or place != _TRIM]
 
 
@@ -184,6 +183,7 @@ class Tester:
         options = ["-s", str(path), "--cache-mb", ("0.08", "0.08", "0.02")[self.streams % 3]]
         ingest = ["ingest", *map(str, stream.files), resume, _NAME, "--carry", "note"]
         ingest += ["--leaf-size", str(self.dice.choice([8, 64]))]
+        log._LARGE = self.dice.choice([0, 1 << 16])  # at 0, records are applied while being logged
         commands = {"compaction": ["compact"], "backup": ["backup", str(copy)]}
         # A reader that stays open keeps LMDB's lock table, with all that a kill leaves in it.
         watched, watcher, finished = self.dice.random() < 0.6, None, False

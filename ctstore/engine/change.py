@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ctstore.arrays import Array, IntMatrix, Ints
-from ctstore.storage.encoding import decode, encode
+from ctstore.storage.encoding import Piece, decode, encode, encode_ending_with
 
 
 @dataclass
@@ -17,13 +17,17 @@ class Change:
     labels: IntMatrix | None = None  # each new point's two key words and its time
     texts: Sequence[Sequence[Any]] = ()  # text ids if the store has ids, then carried columns
 
-    def encoded(self) -> bytes:
-        return encode({name: value for name, value in vars(self).items() if value is not None})
+    def encoded(self) -> list[Piece]:
+        """Pieces to be laid end to end. The last may be the very memory of `points`."""
+        fields = {name: value for name, value in vars(self).items() if value is not None}
+        if self.points is None:
+            return [encode(fields)]
+        return encode_ending_with(fields, "points")
 
 
-def joined(encoded: Sequence[bytes]) -> bytes:
+def record_of(count: int, pieces: Sequence[Piece]) -> list[Piece]:
     """One log record of changes that stand or fall together: a msgpack array of them."""
-    return b"".join([b"\xdd", len(encoded).to_bytes(4), *encoded])
+    return [b"\xdd" + count.to_bytes(4), *pieces]
 
 
 def changes_in(record: bytes) -> list[Change]:

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from ctstore.engine import checkpoint
 from ctstore.engine.airtight import airtight
-from ctstore.engine.change import Change, joined
+from ctstore.engine.change import Change, record_of
 from ctstore.engine.copying import rebuild
 from ctstore.engine.reader import HARMLESS
 from ctstore.engine.recovery import recover
 from ctstore.engine.state import Resources, State
 from ctstore.errors import DamageError, StoreError
 from ctstore.settings import Settings
+from ctstore.storage.encoding import Piece
 from ctstore.storage.folder import Folder, WriterLock
 from ctstore.storage.log import START, Log
 from ctstore.storage.pages import Abandoned
@@ -102,10 +103,10 @@ class Writer:
         if batch is None:
             if self._behind:
                 self._tidy(state)
-            self._append(state, [change.encoded()], change)
+            self._append(state, record_of(1, change.encoded()), change)
             return
         if batch.size <= self.resources.log_bytes:
-            batch.changes.append(change.encoded())
+            batch.changes.append(b"".join(change.encoded()))
             batch.size += len(batch.changes[-1])
         else:  # too large for the log, so a checkpoint will commit it
             batch.changes.clear()
@@ -113,20 +114,25 @@ class Writer:
         if state.crowded:
             state.flush()
 
-    def _append(self, state: State, changes: list[bytes], unapplied: Change | None = None) -> None:
+    def _append(self, state: State, record: list[Piece], unapplied: Change | None = None) -> None:
         """Once the log has the changes they are stored, so want of room is the next call's news."""
         self._lock.confirm()
         self._blank = False
-        self._log.append(joined(changes))
+        logging = self._log.begin(record)
         try:
-            if unapplied is not None:
-                state.apply(unapplied)
+            try:
+                if unapplied is not None:
+                    state.apply(unapplied)  # any pages that it writes are strays until a checkpoint
+            finally:
+                logging.finish()
             if self._needs_checkpoint(state):
                 self._tidy(state)
             state.pages.close()
-        except DamageError as error:
-            raise DamageError(f"{error} (this change is in its log)") from error
-        except (StoreError, MemoryError):
+        except (StoreError, MemoryError) as error:
+            if logging.due:
+                raise
+            if isinstance(error, DamageError):
+                raise DamageError(f"{error} (this change is in its log)") from error
             self._behind = True
             self._forget()
 
@@ -191,7 +197,7 @@ class Writer:
             self._blank = False
             self._checkpoint(state)
         else:
-            self._append(state, batch.changes)
+            self._append(state, record_of(len(batch.changes), batch.changes))
 
     def compact(self) -> None:
         with self.use() as state:

@@ -6,11 +6,12 @@ import select
 import stat
 import sys
 import time
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any, BinaryIO
+
+from zlib_ng import zlib_ng
 
 from ctstore.errors import DataError, UsageError
 from ctstore.formats.options import Path, ReadOptions
@@ -88,7 +89,7 @@ class Input:
             yield
         except OSError as error:
             raise DataError(f"cannot read {self.name}: {error.strerror or error}") from None
-        except (zlib.error, zstd.ZstdError, EOFError) as error:
+        except (zlib_ng.error, zstd.ZstdError, EOFError) as error:  # type: ignore[misc]
             raise DataError(f"{self.name}: the compressed data is damaged: {error}") from None
 
     def open(self) -> tuple[str | None, Iterator[bytes]]:
@@ -140,7 +141,7 @@ class Input:
                 while more:
                     if unpacker is None:
                         zipped = kind == "gzip"
-                        unpacker = zlib.decompressobj(31) if zipped else zstd.ZstdDecompressor()
+                        unpacker = zlib_ng.decompressobj(31) if zipped else zstd.ZstdDecompressor()
                     if piece := unpacker.decompress(data, _CHUNK):
                         yield piece
                     if unpacker.eof:

@@ -1,8 +1,10 @@
 """Runs kernels on plain threads, which stay safe across fork where numba's own do not."""
 
 import os
+import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 
 
@@ -16,8 +18,26 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(core_count(), "ctstore")
 
 
-def in_background(work: Callable[..., None], *args: object) -> Future[None]:
-    return _pool(os.getpid()).submit(work, *args)
+class Errand:
+    """Work for whichever thread comes to it first. It is due until one has seen it through."""
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._work, self.due, self._lock = work, True, threading.Lock()
+
+    def start(self) -> None:
+        with suppress(RuntimeError):  # with no thread to be had, `finish` does the work
+            _pool(os.getpid()).submit(self.finish)
+
+    def finish(self) -> None:
+        with self._lock:
+            if self.due:
+                self._work()
+                self.due = False
+
+    def cancel(self) -> None:
+        """On return, the work is not running and never will be."""
+        with self._lock:
+            self.due = False
 
 
 def in_parallel(work: Callable[[int, int], object], count: int, grain: int, threads: int) -> None:

@@ -7,11 +7,11 @@ a batch that one shard has can be finished on all the rest.
 import os
 import socket
 import threading
-import zlib
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
+from zlib_ng.zlib_ng import crc32
 
 from ctstore.arrays import Ints
 from ctstore.engine.change import Change
@@ -66,7 +66,7 @@ class Shard:
         with explained("write", path):
             new = not path.exists()
             with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
-                file.write(zlib.crc32(record).to_bytes(4))
+                file.write(crc32(record).to_bytes(4))
                 file.write(record)
                 file.truncate()
                 sync(file.fileno())
@@ -81,7 +81,7 @@ class Shard:
         path = self.store.path / _STAGED
         with explained("read", path):
             data = path.read_bytes()
-        if data[:4] == zlib.crc32(data[4:]).to_bytes(4):
+        if data[:4] == crc32(data[4:]).to_bytes(4):
             token, fields, numbers = decode(data[4:])
             if isinstance(fields["ids"], list):
                 fields["ids"] = np.array(fields["ids"], object)

@@ -8,13 +8,13 @@ import os
 import resource
 import threading
 import weakref
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
 import lmdb
+from zlib_ng.zlib_ng import crc32
 
 from ctstore.errors import StoreError
 from ctstore.storage import skeleton
@@ -26,11 +26,11 @@ _OPEN: dict[tuple[int, int], "Database"] = {}  # LMDB allows one handle a proces
 _opening = threading.RLock()
 _NOT_DAMAGE = (lmdb.ReadersFullError, lmdb.PanicError)
 
-_RESIDUE = zlib.crc32(zlib.crc32(b"").to_bytes(4, "little"))  # of any value with its checksum
+_RESIDUE = crc32(crc32(b"").to_bytes(4, "little"))  # of any value with its checksum
 
 
 def sealed(number: int, payload: bytes | memoryview) -> bytes:
-    return b"".join((payload, zlib.crc32(payload, number & 0xFFFFFFFF).to_bytes(4, "little")))
+    return b"".join((payload, crc32(payload, number & 0xFFFFFFFF).to_bytes(4, "little")))
 
 
 @contextmanager
@@ -83,7 +83,7 @@ class Reading:
             self._rule_out_other_causes()
             with _translated("read", self._path):
                 raise
-        if value is None or len(value) > 4096 or zlib.crc32(value, number & 0xFFFFFFFF) != _RESIDUE:
+        if value is None or len(value) > 4096 or crc32(value, number & 0xFFFFFFFF) != _RESIDUE:
             self._rule_out_other_causes()
             fault = "is missing" if value is None else "fails its checksum"
             raise damage(f"page {number} of {self._path} {fault}")

@@ -6,10 +6,11 @@ import re
 import shutil
 import time
 import weakref
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+
+from zlib_ng.zlib_ng import crc32
 
 from ctstore.errors import BusyError, StoreError
 from ctstore.storage import files
@@ -21,7 +22,7 @@ _LOCKS: "weakref.WeakSet[WriterLock]" = weakref.WeakSet()
 
 def _pointer_text(generation: int, version: int = FORMAT) -> bytes:
     line = b"ctstore format %d generation %d" % (version, generation)
-    return b"%s check %08x\n" % (line, zlib.crc32(line))
+    return b"%s check %08x\n" % (line, crc32(line))
 
 
 class Folder:

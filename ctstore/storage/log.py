@@ -6,19 +6,24 @@ damage. One after it was being written when the writer stopped, and was never ac
 
 import os
 import struct
-import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from zlib_ng.zlib_ng import crc32
+
 from ctstore.errors import StoreError
+from ctstore.jit.threads import Errand
 from ctstore.storage import files
+from ctstore.storage.encoding import Piece
 from ctstore.storage.files import damage, explained, sync, sync_path
 
 _HEADER = struct.Struct("<QI")  # durable length, checksum
 _FRAME = struct.Struct("<QI")  # payload length, checksum
 START = _HEADER.size
 _ZEROS = 1 << 18  # small records overwrite zeros, which syncs faster than growing the file
+_LARGE = 1 << 16  # a record this long is worth handing to another thread
 
 
 def log_path(generation: Path, epoch: int) -> Path:
@@ -32,6 +37,7 @@ class Log:
         self.path, self.epoch, self.end = log_path(generation, epoch), epoch, end
         self._file = open(self.path, mode, buffering=0)  # noqa: SIM115
         self._length = 0
+        self._errand: Errand | None = None
 
     @property
     def _descriptor(self) -> int:
@@ -47,15 +53,22 @@ class Log:
         return log
 
     def close(self) -> None:
+        if self._errand is not None:
+            self._errand.cancel()
         self._file.close()
 
-    def _checksum(self, position: int, payload: bytes = b"") -> int:
-        return zlib.crc32(payload, zlib.crc32(b"%d %d %d" % (self.epoch, position, len(payload))))
+    def _checksum(self, position: int, *pieces: Piece) -> int:
+        checksum = crc32(b"%d %d %d" % (self.epoch, position, sum(map(len, pieces))))
+        for piece in pieces:
+            checksum = crc32(piece, checksum)
+        return checksum
 
-    def _write(self, data: bytes, position: int) -> None:
+    def _write(self, data: Piece, position: int) -> int:
+        """Returns the position after `data`."""
         done = os.pwrite(self._descriptor, data, position)
         while done < len(data):
             done += os.pwrite(self._descriptor, memoryview(data)[done:], position + done)
+        return position + done
 
     def _mark(self) -> None:
         self._write(_HEADER.pack(self.end, self._checksum(self.end)), 0)
@@ -94,13 +107,26 @@ class Log:
                 sync(self._descriptor)
                 self._mark()
 
-    def append(self, payload: bytes) -> None:
-        """Return once the record is durable."""
-        record = _FRAME.pack(len(payload), self._checksum(self.end, payload)) + payload
-        end = self.end + len(record)
+    def begin(self, pieces: Sequence[Piece]) -> Errand:
+        """Append a record, which is durable once the errand is finished.
+
+        A large one goes on another thread. A small one is durable already.
+        """
+        self._errand = errand = Errand(partial(self._put, self.end, pieces))
+        if sum(map(len, pieces)) < _LARGE:
+            errand.finish()
+        else:
+            errand.start()
+        return errand
+
+    def _put(self, start: int, pieces: Sequence[Piece]) -> None:
+        """An interrupted errand may run again, so this must write the same bytes each time."""
+        size = sum(map(len, pieces))
+        frame = _FRAME.pack(size, self._checksum(start, *pieces))
         with explained("write", self.path):
-            self._write(record, self.end)
-            if end > self._length and len(record) < _ZEROS // 16:
+            end = self._write(b"".join([frame, *pieces[:-1]]), start)
+            end = self._write(pieces[-1], end)
+            if end > self._length and size < _ZEROS // 16:
                 self._length = end + _ZEROS
                 with suppress(OSError):  # the record fits, even if the zeros do not
                     self._write(bytes(_ZEROS), end)

@@ -4,14 +4,12 @@ Since nothing is overwritten, pages can be written at any time and in any number
 transactions. They become part of the store when a checkpoint's catalog names them.
 """
 
-import threading
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ctstore.arrays import Array, Ints
-from ctstore.jit.threads import in_background
+from ctstore.jit.threads import Errand
 from ctstore.storage import files
 from ctstore.storage.database import Database, Reading, sealed
 from ctstore.storage.files import damage
@@ -24,21 +22,12 @@ class Abandoned(Exception):
     """Upkeep has been called off. Pages that it wrote are dropped by the next checkpoint."""
 
 
-class _Parcel:
-    """Pages on their way to disk. Whichever thread comes first commits them."""
+class _Parcel(Errand):
+    """Pages on their way to disk."""
 
     def __init__(self, database: Database, pages: dict[int, bytes]) -> None:
-        self.database, self.pages, self._due, self._lock = database, pages, True, threading.Lock()
-
-    def deliver(self) -> None:
-        with self._lock:
-            if self._due:
-                self.database.write(self.pages)
-                self._due = False
-
-    def cancel(self) -> None:
-        with self._lock:
-            self._due = False
+        super().__init__(lambda: database.write(pages))
+        self.pages = pages
 
 
 def spans(firsts: Ints, counts: Array) -> Ints:
@@ -77,7 +66,7 @@ class Pages:
         if reading is not None:
             reading.close()
         if self._parcel is not None:
-            self._parcel.deliver()
+            self._parcel.finish()
             self._parcel = None
             files.step("pages written")
 
@@ -140,5 +129,4 @@ class Pages:
         """Commit the unwritten pages on another thread, while this one makes more."""
         self.close()
         self._parcel, self.unwritten = _Parcel(self.database, self.unwritten), {}
-        with suppress(RuntimeError):  # with no thread to be had, `close` commits them
-            in_background(self._parcel.deliver)
+        self._parcel.start()

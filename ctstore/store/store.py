@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from ctstore.formats.ingest import Summary
 
 _WINDOWS = ("keep", "max_age")
-_PIECE_BYTES = 1 << 24  # a larger call is applied in pieces, within one batch
+_PIECE_BYTES = 1 << 25  # a larger call is applied in pieces, within one batch
 
 
 class Store(Handle):

@@ -1,6 +1,7 @@
 import pytest
 
 import ctstore
+from ctstore.storage import log
 from tests.durability.children import contents, points
 
 
@@ -14,3 +15,10 @@ def warm(tmp_path_factory):
             store.sample(3)
             store.check()
             contents(store)
+
+
+@pytest.fixture(params=["logged first", "logged meanwhile"])
+def either_logging(request, monkeypatch):
+    """Large records are applied while another thread logs them. This makes small ones large."""
+    if request.param == "logged meanwhile":
+        monkeypatch.setattr(log, "_LARGE", 0)

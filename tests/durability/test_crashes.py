@@ -18,12 +18,12 @@ Log.create = lambda *where: (log := create(*where), drop_other_logs(log))[0]
     "a record is acknowledged before it is written": (
         """
 from ctstore.storage.log import Log
-append = Log.append
-def late(log, record):
+put = Log._put
+def late(log, start, record):
     if hasattr(log, "held"):
-        append(log, log.held)
+        put(log, start, log.held)
     log.held = record
-Log.append = late
+Log._put = late
 """,
         "were acknowledged",
     ),

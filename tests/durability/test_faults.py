@@ -60,6 +60,7 @@ def fill(path, scarcity, rows, batched):
 
 @pytest.mark.parametrize("most", [20_000, 250_000])
 @pytest.mark.parametrize(("rows", "batched"), [(300, False), (300, True), (5000, True)])
+@pytest.mark.usefixtures("either_logging")
 def test_on_a_full_disk_a_call_that_raises_has_stored_nothing(
     path, most, rows, batched, monkeypatch
 ):
@@ -88,6 +89,7 @@ def test_a_full_disk_harms_no_other_call(path):
     in_child(work)
 
 
+@pytest.mark.usefixtures("either_logging")
 def test_a_failed_sync_says_that_the_outcome_is_unknown(path, monkeypatch):
     def fail(_):
         raise OSError(errno.EIO, "Input/output error")

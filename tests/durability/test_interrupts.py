@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 import ctstore
+from ctstore.jit.threads import Errand
 from ctstore.storage import pages
 from tests.durability.children import contents, in_child, points
 
@@ -64,6 +65,7 @@ CALLS = {
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("call", CALLS)
+@pytest.mark.usefixtures("either_logging")
 def test_an_interrupt_anywhere_leaves_all_or_nothing(tmp_path, call, thoroughness):
     with ctstore.open(tmp_path / "start") as store:
         store.insert(points(100), ids(0, 100))
@@ -230,3 +232,19 @@ def test_only_a_first_run_that_fails_leaves_no_store(path):
         raise KeyError
     with ctstore.open(path) as store:
         assert store.settings.metric == "manhattan"
+
+
+def test_a_record_whose_logging_runs_twice_is_stored_once(path, monkeypatch):
+    """As happens if one thread is interrupted on finishing it, and another takes it up."""
+    finish = Errand.finish
+
+    def twice(errand):
+        finish(errand)
+        errand.due = not hasattr(errand, "pages")
+        finish(errand)
+
+    with ctstore.open(path) as store, ctstore.open(path, readonly=True) as reader:
+        store.insert(points(3), ids(0, 3))
+        monkeypatch.setattr(Errand, "finish", twice)
+        store.delete("p0")
+        assert contents(reader) == contents(store) and len(reader) == 2
