@@ -38,11 +38,19 @@ def ensure_compiled(announce: Callable[[str], None]) -> None:
     if stamp.exists():
         return
     import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     announce("Compiling ctstore for this machine; this happens only once.")
     modules = [f"ctstore.{p.parent.name}.{p.stem}" for p in paths if b"\n@kernel" in p.read_bytes()]
     context, quiet = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-    with context.Pool(min(core_count(), 4), signal.signal, quiet) as pool:
-        pool.map(_compile, modules, chunksize=1)
+    with ProcessPoolExecutor(min(core_count(), 4), context, signal.signal, quiet) as pool:
+        try:
+            list(pool.map(_compile, modules))
+        except BrokenExecutor:  # a worker was killed, so kernels compile as they are needed
+            return
+        except KeyboardInterrupt:
+            for worker in context.active_children():
+                worker.kill()
+            raise
     with suppress(OSError):
         stamp.touch()

@@ -296,3 +296,17 @@ def test_antipodes(path, leaf_size):
         assert store.query(1).radius == half_way_round
         assert store.nearest([8, 20], 2).distances.tolist() == [[0, half_way_round]]
         assert (len(store.net(20_000)), len(store.net(20_016))) == (2, 1)
+
+
+def test_a_killed_compiler_does_not_hang_the_first_run(tmp_path):
+    script = tmp_path / "first.py"
+    script.write_text(
+        "import os\n"
+        "if __name__ != '__main__':\n"  # as it is in the processes that compile
+        "    os.kill(os.getpid(), 9)\n"
+        "from ctstore.jit.warmup import ensure_compiled\n"
+        "ensure_compiled(print)\n"
+    )
+    empty = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    made = subprocess.check_output([sys.executable, script], env=empty, text=True, timeout=60)
+    assert "Compiling" in made and not list(tmp_path.rglob("compiled-*"))
