@@ -21,7 +21,7 @@ def lists_are_quicker(n: int, count: int, rank: int) -> bool:
     """
     if min(n, count) < _FEWEST_PICKS or 8 * n * rank > _MOST_BYTES:
         return False
-    return (rank <= 8 and 10 * count >= n) or (rank <= 32 and 3 * count >= n)
+    return (rank <= 3 and 4 * count >= n) or (rank <= 32 and 3 * count >= 2 * n)
 
 
 class StateSource(TreeSource):
