@@ -183,7 +183,7 @@ class Tester:
         options = ["-s", str(path), "--cache-mb", ("0.08", "0.08", "0.02")[self.streams % 3]]
         ingest = ["ingest", *map(str, stream.files), resume, _NAME, "--carry", "note"]
         ingest += ["--leaf-size", str(self.dice.choice([8, 64]))]
-        log._LARGE = self.dice.choice([0, 1 << 16])  # at 0, records are applied while being logged
+        log._LARGE = self.dice.choice([0, 1 << 23])  # at 0, records are applied while being logged
         commands = {"compaction": ["compact"], "backup": ["backup", str(copy)]}
         # A reader that stays open keeps LMDB's lock table, with all that a kill leaves in it.
         watched, watcher, finished = self.dice.random() < 0.6, None, False

@@ -23,7 +23,7 @@ _HEADER = struct.Struct("<QI")  # durable length, checksum
 _FRAME = struct.Struct("<QI")  # payload length, checksum
 START = _HEADER.size
 _ZEROS = 1 << 18  # small records overwrite zeros, which syncs faster than growing the file
-_LARGE = 1 << 16  # a record this long is worth handing to another thread
+_LARGE = 1 << 23  # a shorter record gains less from another thread than the handover costs
 
 
 def log_path(generation: Path, epoch: int) -> Path:

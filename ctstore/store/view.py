@@ -73,6 +73,8 @@ class StateView:
         return self._fetch(oldest[~np.isin(oldest, taken)][:1])
 
     def _fetch(self, keys: Ints) -> IntMatrix:
+        if not len(keys):
+            return np.empty((0, self.state.tree.width), np.int64)
         self.state.settle()
         return fetch(self.state.tree, keys, self.state.ledger.hosts_of(keys))
 

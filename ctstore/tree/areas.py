@@ -57,7 +57,7 @@ class Areas(Struct):
         self.centers[: len(centers)] = centers
         self.areas, self.listed = (
             np.empty(_AREAS, _AREA),
-            np.empty(room + min(256 * room, 1 << 24), _LISTED),
+            np.empty(room + min(256 * room, 1 << 24) + 8 * _AREAS, _LISTED),
         )
         self.listed["gap"][:room], self.listed["center"][:room] = 0.0, np.arange(room)
         self.areas[0] = 0

@@ -54,7 +54,7 @@ class Search(Struct):
     floor: float  # some point is known to be this far
 
     def __init__(self, tree: Tree, centers: Matrix, taken: Ints, more: int) -> None:
-        self.areas, self.heap, self.reader = Areas(tree, centers, more), Heap(), Reader(tree)
+        self.areas, self.heap, self.reader = Areas(tree, centers, more), Heap(4096), Reader(tree)
         self.taken, self.within = IntMap(taken), np.empty(0, np.bool_)
         self.buckets, self.points = (
             np.empty(1024, _BUCKET),
