@@ -1,12 +1,11 @@
 """`ctstore ingest`."""
 
-import ctypes
 import os
 import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from threading import Event
 from typing import TYPE_CHECKING, Any
@@ -20,12 +19,12 @@ from ctstore.cli.output import write_facts, write_text
 from ctstore.cli.reading import event_options, several, table_options, take_read_options
 from ctstore.formats.options import ReadOptions
 from ctstore.present.text import printable
+from ctstore.storage.allocator import share_one_heap
 
 if TYPE_CHECKING:
     from ctstore.events import Sink
     from ctstore.formats.ingest import Summary
 
-_M_ARENA_MAX = -8
 _settings_options = several(
     click.option("--metric", help="euclidean (default), manhattan, chebyshev, cosine, haversine."),
     click.option("--scale", metavar="A=F,B=F|auto", help="Multiply columns before measuring."),
@@ -80,8 +79,7 @@ def ingest(files: Sequence[str], path: str, output: str, dry_run: bool, **given:
 
 def _keep_memory_small() -> None:
     """Each thread's allocator hoards what it frees. One parser keeps ahead of the tree."""
-    with suppress(OSError, AttributeError):  # only glibc has it
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    share_one_heap()
     if "polars" not in sys.modules:
         os.environ.setdefault("POLARS_MAX_THREADS", "1")
         os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")

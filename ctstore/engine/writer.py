@@ -13,12 +13,14 @@ from ctstore.engine.recovery import recover
 from ctstore.engine.state import Resources, State
 from ctstore.errors import DamageError, StoreError
 from ctstore.settings import Settings
+from ctstore.storage.allocator import release_free_memory
 from ctstore.storage.encoding import Piece
 from ctstore.storage.folder import Folder, WriterLock
 from ctstore.storage.log import START, Log
 from ctstore.storage.pages import Abandoned
 
 _LEAST_CHURN = 1 << 14  # removals that are worth a checkpoint in any store
+_LARGE_STORE = 1 << 22  # points; by then the holes in the heap can outgrow the cache
 _IDLE_LOG_BYTES = 1 << 20  # a shorter log costs readers next to nothing
 
 
@@ -149,6 +151,8 @@ class Writer:
         old, self._log = self._log, checkpoint.save(state, abandonable)
         self._behind = False
         old.close()
+        if state.count > _LARGE_STORE:
+            release_free_memory()
 
     def _tidy(self, state: State) -> None:
         """A checkpoint of what the log has already, which `hurry` may call off."""

@@ -69,8 +69,8 @@ class ParquetReader(BinaryReader):
         cells = first.row(0) if total else ()
         rows = _block_rows(sum(len(cell) if isinstance(cell, list) else 1 for cell in cells))
         # Slices, because a streaming scan reads far ahead of a slow consumer.
-        for start in range(0, total, 4 * rows):
-            frame = scan.slice(start, 4 * rows).collect()
+        for start in range(0, total, 2 * rows):
+            frame = scan.slice(start, 2 * rows).collect()
             while pl.Struct in frame.dtypes:
                 frame = frame.unnest(pl.selectors.struct(), separator=".")
             for at in range(0, frame.height, rows):

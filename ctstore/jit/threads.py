@@ -22,7 +22,12 @@ class Errand:
     """Work for whichever thread comes to it first. It is due until one has seen it through."""
 
     def __init__(self, work: Callable[[], None]) -> None:
-        self._work, self.due, self._lock = work, True, threading.Lock()
+        self._work: Callable[[], None] | None = work  # dropped once done, with all that it holds
+        self._lock = threading.Lock()
+
+    @property
+    def due(self) -> bool:
+        return self._work is not None
 
     def start(self) -> None:
         with suppress(RuntimeError):  # with no thread to be had, `finish` does the work
@@ -30,14 +35,14 @@ class Errand:
 
     def finish(self) -> None:
         with self._lock:
-            if self.due:
+            if self._work is not None:
                 self._work()
-                self.due = False
+                self._work = None
 
     def cancel(self) -> None:
         """On return, the work is not running and never will be."""
         with self._lock:
-            self.due = False
+            self._work = None
 
 
 def in_parallel(work: Callable[[int, int], object], count: int, grain: int, threads: int) -> None:

@@ -16,7 +16,8 @@ from ctstore.storage.pages import PAGE_BYTES, Pages
 from ctstore.storage.sorting import DELETED, in_order, merged, overlay, ranks, undeleted
 
 _LOOSE_ROWS = 1 << 17
-_LEAVES_AT_ONCE = 256
+_MERGED_BYTES = 1 << 22  # a longer run is left alone, since merging holds its rows twice
+_FLUSH_ROWS = 1 << 17
 _NO_CACHE = np.empty(0, np.int64), np.empty((0, LEAF_WORDS), np.int64)  # page numbers, pages
 
 
@@ -29,7 +30,7 @@ class Table:
         self.numbers = np.empty(0, np.int64)
         self.sizes = np.empty(0, np.int64)
         self.last = [DELETED] * keys  # no stored key is greater
-        self._runs: list[IntMatrix] = []  # oldest first, each under half the one before
+        self._runs: list[IntMatrix] = []  # oldest first
         self._loose: list[IntMatrix] = []
         self._loose_rows = 0
         self.cached_leaves = cache_bytes // PAGE_BYTES + 1
@@ -70,7 +71,7 @@ class Table:
             rows = in_order(np.concatenate(self._loose), self.keys)
             self._loose, self._loose_rows = [], 0
             run = merged(rows[:0], rows, self.keys)
-            while self._runs and len(self._runs[-1]) <= 2 * len(run):
+            while self._runs and self._runs[-1].nbytes <= min(2 * run.nbytes, _MERGED_BYTES):
                 run = merged(self._runs.pop(), run, self.keys)
             self._runs.append(run)
         return self._runs
@@ -125,11 +126,15 @@ class Table:
 
     def scan(self, start: tuple[int, ...] = (), step: int = 1 << 16) -> Iterator[IntMatrix]:
         """The rows from key `start` on, in order, in pieces that begin near `step` rows."""
-        low = np.array([start or [DELETED] * self.keys])
+        return self._pieces(np.array([start or [DELETED] * self.keys]), None, step)
+
+    def _pieces(self, low: IntMatrix, high: IntMatrix | None, step: int) -> Iterator[IntMatrix]:
+        """`scan` from `low` up to `high`, which is a leaf's first key, or with None to the end."""
         while True:
             runs = [run[ranks(run, low, self.keys)[0] :] for run in self._sorted_runs()]
             first = max(int(self._leaf_of(low)[0]), 0)
-            end = min(first + step // 1024 + 1, len(self.numbers))
+            end = len(self.numbers) if high is None else int(self._leaf_of(high)[0])
+            end = min(first + step // 1024 + 1, end)
             stored = unpack(self._read(np.arange(first, end)), self.columns)
             sources = [stored[ranks(stored, low, self.keys)[0] :], *runs]
             stops = [run[step, : self.keys].tolist() for run in runs if len(run) > step]
@@ -137,50 +142,46 @@ class Table:
             if stops:
                 low = np.array([min(stops)])
                 sources = [rows[: ranks(rows, low, self.keys)[0]] for rows in sources]
-            rows = sources[0]
-            for newer in sources[1:]:
-                rows = merged(rows, newer, self.keys)
+            rows = sources.pop()
+            for older in reversed(sources):  # the shortest first, so that long ones move once
+                rows = merged(older, rows, self.keys)
             if len(rows := undeleted(rows)):
                 yield rows
-            if not stops:
+            if not stops or (high is not None and (low == high).all()):
                 return
             step = min(2 * step, max(step, 1 << 16))
 
-    def flush(self) -> None:
-        runs = self._sorted_runs()
-        while len(runs) > 1:
-            runs[-2:] = [merged(runs[-2], runs[-1], self.keys)]
-        if not runs:
-            return
-        changes = runs[0]
-        # The changes from cuts[i] to cuts[i + 1] belong to leaf i.
-        cuts = np.r_[0, ranks(changes, self.firsts[1:], self.keys), len(changes)]
-        touched = np.diff(cuts) > 0
+    def _touched(self, runs: list[IntMatrix]) -> list[list[int]]:
+        """The first and end of each stretch of leaves that the runs change."""
+        touched = np.zeros(max(len(self.numbers), 1), np.bool_)
+        for run in runs:
+            touched |= np.diff(np.r_[0, ranks(run, self.firsts[1:], self.keys), len(run)]) > 0
         if len(self.numbers):  # a thin leaf joins its touched neighbour
             beside = np.r_[False, touched[:-1]] | np.r_[touched[1:], False]
             touched |= beside & (self.sizes < PAGE_BYTES // 2)
-        edges = np.flatnonzero(np.diff(np.r_[False, touched, False])).reshape(-1, 2).tolist()
+        edges = np.flatnonzero(np.diff(np.r_[False, touched, False]))
+        return list(edges.reshape(-1, 2).tolist())
+
+    def flush(self) -> None:
+        """Merge piece by piece, so that the changes are never held twice."""
+        if not (runs := self._sorted_runs()):
+            return
         parts, done = [], 0
-        for first, end in edges:
+        for first, end in self._touched(runs):
             parts.append(
                 (self.firsts[done:first], self.numbers[done:first], self.sizes[done:first])
             )
-            for start in range(first, end, _LEAVES_AT_ONCE):
-                done = min(start + _LEAVES_AT_ONCE, end)
-                old = unpack(
-                    self._read(np.arange(start, min(done, len(self.numbers)))), self.columns
-                )
-                parts += self._write(
-                    undeleted(merged(old, changes[cuts[start] : cuts[done]], self.keys))
-                )
+            low = self.firsts[first : first + 1] if first else np.full((1, self.keys), DELETED)
+            high = self.firsts[end : end + 1] if end < len(self.firsts) else None
+            parts += map(self._write, self._pieces(low, high, _FLUSH_ROWS))
+            done = end
         parts.append((self.firsts[done:], self.numbers[done:], self.sizes[done:]))
         self.firsts, self.numbers, self.sizes = map(np.concatenate, zip(*parts, strict=True))
-        self.last, self._runs = max(self.last, changes[-1, : self.keys].tolist()), []
+        self.last = max(self.last, *(run[-1, : self.keys].tolist() for run in runs))
+        self._runs = []
 
-    def _write(self, rows: IntMatrix) -> Iterator[tuple[IntMatrix, Ints, Ints]]:
-        for start in range(0, len(rows), 1 << 20):
-            part = rows[start : start + (1 << 20)]
-            leaves, sizes = pack(part)
-            used = zip(leaves.view(np.uint8), sizes.tolist(), strict=True)
-            numbers = np.array([self.pages.write(leaf.data[:size]) for leaf, size in used])
-            yield part[np.cumsum(leaves[:, 0]) - leaves[:, 0], : self.keys], numbers, sizes
+    def _write(self, rows: IntMatrix) -> tuple[IntMatrix, Ints, Ints]:
+        leaves, sizes = pack(rows)
+        used = zip(leaves.view(np.uint8), sizes.tolist(), strict=True)
+        numbers = np.array([self.pages.write(leaf.data[:size]) for leaf, size in used])
+        return rows[np.cumsum(leaves[:, 0]) - leaves[:, 0], : self.keys], numbers, sizes

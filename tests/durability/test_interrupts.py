@@ -239,8 +239,8 @@ def test_a_record_whose_logging_runs_twice_is_stored_once(path, monkeypatch):
     finish = Errand.finish
 
     def twice(errand):
-        finish(errand)
-        errand.due = not hasattr(errand, "pages")
+        if errand.due and not hasattr(errand, "pages"):
+            errand._work()
         finish(errand)
 
     with ctstore.open(path) as store, ctstore.open(path, readonly=True) as reader:

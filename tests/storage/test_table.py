@@ -55,7 +55,10 @@ def scanned(table, *args):
 
 @pytest.mark.parametrize(("keys", "columns"), [(1, 2), (1, 4), (2, 3)])
 @pytest.mark.parametrize("cache_bytes", [0, 1 << 20])
-def test_table_matches_a_dict(pages, keys, columns, cache_bytes):
+@pytest.mark.parametrize("piece", [200, 1 << 17])
+def test_table_matches_a_dict(pages, keys, columns, cache_bytes, piece, monkeypatch):
+    monkeypatch.setattr("ctstore.storage.table._FLUSH_ROWS", piece)
+    monkeypatch.setattr("ctstore.storage.table._MERGED_BYTES", piece)
     rng, table, model = np.random.default_rng(columns), Table(pages, keys, columns, cache_bytes), {}
     universe = np.column_stack([rng.integers(-3, 3, 6000), rng.integers(-LARGEST, LARGEST, 6000)])
     universe = np.unique(universe[:, -keys:], axis=0)
