@@ -165,7 +165,7 @@ def _questions(case: Case, state: str) -> Iterator[Feature]:
             yield asking("query", picking(50), k=50, method=method, **tuning)
         yield asking("query", picking(30), k=10, z=20)
         yield asking("coreset", picking(500), size=500)
-        yield asking("sample", picking(1000), k=1000)._replace(least=2)
+        yield asking("sample", picking(1000), k=1000)._replace(least=None if low else 2)
         yield asking("net", picking(200), radius=float(f"{store.sample(200).distances[-1]:.3g}"))
 
         probes = points[:: max(len(points) // (10_000 if low else 200), 1)] * 1.001

@@ -135,6 +135,22 @@ def lanes_within(typing: Any, distances: Any, limits: Any, limit: Any) -> Any:
 
 
 @intrinsic
+def keep_least(typing: Any, distances: Any, label: Any, least: Any, labels: Any) -> Any:
+    """`keep_least(distances, label, least, labels)` lowers `least`, and labels those lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        new, least, labels = _data(context, builder, signature, args)
+        near, label = _load(builder, new, WORD(0)), builder.bitcast(args[1], DOUBLE)
+        lower = builder.fcmp_ordered("<", near, _load(builder, least, WORD(0)))
+        for array, value in ((least, near), (labels, _splat(builder, label))):
+            kept = builder.select(lower, value, _load(builder, array, WORD(0)))
+            builder.store(kept, _row(builder, array, WORD(0)), align=8)
+        return context.get_dummy_value()
+
+    return types.none(distances, types.int64, least, labels), emit
+
+
+@intrinsic
 def lowest_lane(typing: Any, bits: Any) -> Any:
     """The position of the lowest set bit."""
 

@@ -17,6 +17,7 @@ from ctstore.jit.intmap import ABSENT, IntMap, get
 from ctstore.jit.memory import prefetch
 from ctstore.metric.distance import L2, distance, padded
 from ctstore.metric.lanes import UNSURE, WIDTH, lower_lanes
+from ctstore.metric.space import AS_GIVEN
 from ctstore.source import Found
 from ctstore.tree.areas import Areas, new_area, open_subtree, sync
 from ctstore.tree.buckets import Reader, coords_of, gap_to_row, list_bucket
@@ -125,10 +126,12 @@ def _open_bucket(search: Search, at: int) -> None:
     for i in range(first, first + min(count, 256)):
         prefetch(tree.arena.rows[search.points[i].spot])
     center = search.areas.centers[area.nearest]
+    # Rows that need embedding would need it again for their group, so they start at the ceiling.
+    unmeasured = len(search.lanes) > 0 and tree.space.embedding != AS_GIVEN
     for i in range(first, first + count):
         point = search.points[i]
         row = tree.arena.rows[point.spot]
-        point.gap = gap_to_row(tree, center, row, search.reader)
+        point.gap = area.ceiling if unmeasured else gap_to_row(tree, center, row, search.reader)
         point.seen = 0
         if search.taken.size and get(search.taken, row[0]) != ABSENT:
             point.gap = _GONE
