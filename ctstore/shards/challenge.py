@@ -6,12 +6,9 @@ import numpy as np
 
 from ctstore.arrays import Floats, Ints, Matrix
 from ctstore.jit import Struct, helper, kernel
-from ctstore.jit.heap import push
 from ctstore.metric.distance import distance
 from ctstore.source import Found
-from ctstore.tree.areas import new_area
-from ctstore.tree.buckets import coords_of
-from ctstore.tree.farthest import _GONE, _UNSURE, Search, _find_farthest
+from ctstore.tree.farthest import Search, add_center, begin, best_of, find_farthest, take_best
 from ctstore.tree.layout import NONE, Tree
 
 _WORDS_A_CALL = 1 << 16
@@ -62,32 +59,17 @@ def challenge(tree: Tree, taken: Ints, proposal: Proposal) -> tuple[Found, int]:
 
 
 @helper
-def _add_center(search: Search, coords: Floats) -> None:
-    top = search.areas.areas[0]
-    for j in range(len(coords)):
-        search.areas.centers[top.size, j] = coords[j]
-    top.size = top.synced = top.size + 1
-
-
-@helper
 def _beaten(search: Search, contest: Contest) -> bool:
     """Pick the tree's farthest point, if it comes before the present step's."""
-    areas, step = search.areas, contest.step
-    at = _find_farthest(search, contest.floors[step])
+    step, i = contest.step, contest.found
+    at = find_farthest(search, contest.floors[step])
     if at == NONE:
         return False
-    bucket = search.buckets[areas.areas[at].opened]
-    point = search.points[bucket.best]
-    row = areas.tree.arena.rows[point.spot]
-    if point.gap == contest.gaps[step] and row[0] >= contest.ties[step]:
+    key, gap = best_of(search, at)
+    if gap == contest.gaps[step] and key >= contest.ties[step]:
         return False
-    coords, i = coords_of(areas.tree, row, search.reader), contest.found
-    contest.found_keys[i], contest.found_gaps[i] = row[0], point.gap
-    for j in range(len(coords)):
-        contest.found_coords[i, j] = coords[j]
-    if point.gap > 0:
-        _add_center(search, contest.found_coords[i])
-    areas.ceiling, point.gap, bucket.best = point.gap, _GONE, NONE
+    contest.found_keys[i], contest.found_gaps[i] = key, gap
+    take_best(search, at, contest.found_coords[i], True)
     contest.found, contest.sound = i + 1, min(contest.sound, step)
     return True
 
@@ -106,8 +88,7 @@ def _stands(norm: int, contest: Contest) -> bool:
 def _contest(search: Search, contest: Contest, turns: int) -> bool:
     """Say whether there is more to do."""
     areas = search.areas
-    if areas.count == 1:
-        push(search.heap, np.inf, _UNSURE, new_area(areas, 0, areas.tree.root, False))
+    begin(search)
     for _ in range(turns):
         if contest.step == len(contest.gaps) or contest.found == len(contest.found_keys):
             return False
@@ -116,6 +97,6 @@ def _contest(search: Search, contest: Contest, turns: int) -> bool:
             if contest.step < len(contest.coords) and gap > 0:
                 areas.ceiling = min(areas.ceiling, gap)
                 if _stands(areas.tree.space.norm, contest):
-                    _add_center(search, contest.coords[contest.step])
+                    add_center(search, contest.coords[contest.step])
             contest.step += 1
     return True

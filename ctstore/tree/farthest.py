@@ -246,7 +246,7 @@ def _tie_of(search: Search, at: int) -> int:
 
 
 @helper
-def _find_farthest(search: Search, radius: float) -> int:
+def find_farthest(search: Search, radius: float) -> int:
     """The bucket area whose best point is the farthest of all, if that is beyond `radius`."""
     areas, heap = search.areas, search.heap
     search.floor = 0.0
@@ -273,27 +273,52 @@ def _find_farthest(search: Search, radius: float) -> int:
     return NONE
 
 
+@inline
+def begin(search: Search) -> None:
+    """Queue the whole tree, unless the search is under way."""
+    areas = search.areas
+    if areas.count == 1:
+        push(search.heap, np.inf, _UNSURE, new_area(areas, 0, areas.tree.root, False))
+
+
+@inline
+def best_of(search: Search, at: int) -> tuple[int, float]:
+    """The key and gap of the point in the area that `find_farthest` gave."""
+    best = search.buckets[search.areas.areas[at].opened].best
+    return _arrival(search, best), search.points[best].gap
+
+
+@inline
+def add_center(search: Search, coords: Floats) -> None:
+    top = search.areas.areas[0]
+    for j in range(len(coords)):
+        search.areas.centers[top.size, j] = coords[j]
+    top.size = top.synced = top.size + 1
+
+
+@inline
+def take_best(search: Search, at: int, coords: Floats, as_center: bool) -> None:
+    """Take that point out of the search, and leave its coordinates in `coords`."""
+    areas, tree = search.areas, search.areas.tree
+    bucket = search.buckets[areas.areas[at].opened]
+    point = search.points[bucket.best]
+    found = coords_of(tree, tree.arena.rows[point.spot], search.reader)
+    for j in range(len(found)):
+        coords[j] = found[j]
+    if as_center and point.gap > 0:
+        add_center(search, coords)
+    areas.ceiling, point.gap, bucket.best = point.gap, _GONE, NONE
+
+
 @kernel
 def _pick(
     search: Search, keys: Ints, coords: Matrix, gaps: Floats, radius: float, as_centers: bool
 ) -> int:
-    areas, tree = search.areas, search.areas.tree
-    if areas.count == 1:
-        push(search.heap, np.inf, _UNSURE, new_area(areas, 0, tree.root, False))
+    begin(search)
     for i in range(len(keys)):
-        at = _find_farthest(search, radius)
+        at = find_farthest(search, radius)
         if at == NONE:
             return i
-        bucket, top = search.buckets[areas.areas[at].opened], areas.areas[0]
-        point = search.points[bucket.best]
-        row = tree.arena.rows[point.spot]
-        keys[i], gaps[i] = row[0], point.gap
-        found = coords_of(tree, row, search.reader)
-        for j in range(len(found)):
-            coords[i, j] = found[j]
-        if as_centers and point.gap > 0:
-            for j in range(len(found)):
-                areas.centers[top.size, j] = found[j]
-            top.size = top.synced = top.size + 1
-        areas.ceiling, point.gap, bucket.best = point.gap, _GONE, NONE
+        keys[i], gaps[i] = best_of(search, at)
+        take_best(search, at, coords[i], as_centers)
     return len(keys)
