@@ -36,10 +36,10 @@ def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
-def splat(builder: Any, value: Any) -> Any:
-    vector = ir.VectorType(value.type, LANES)
+def splat(builder: Any, value: Any, count: int = LANES) -> Any:
+    vector = ir.VectorType(value.type, count)
     first = builder.insert_element(vector(ir.Undefined), value, INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(INT, LANES)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(INT, count)(None))
 
 
 def load_vector(builder: Any, data: Any, at: Any, mask: Any = None) -> Any:

@@ -11,7 +11,18 @@ from numba import types
 from numba.core import cgutils
 
 from ctstore.jit import intrinsic
-from ctstore.metric.distance import DOUBLE, L1, L2, LANES, LINF, WORD, call_llvm, combine, term
+from ctstore.metric.distance import (
+    DOUBLE,
+    L1,
+    L2,
+    LANES,
+    LINF,
+    WORD,
+    call_llvm,
+    combine,
+    splat,
+    term,
+)
 
 WIDTH = 16
 UNSURE = 1e-139  # a lane this near may have underflowed: ask `distance`
@@ -34,16 +45,11 @@ def _load(builder: Any, array: Any, j: Any) -> Any:
     return builder.load(_row(builder, array, j), align=8)
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, WORD(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
-
-
 def _fold(builder: Any, norm: int, point: Any, difference: Callable[[Any, Any], Any]) -> Any:
     """Adds in the order that `distance` does, so the two agree to the last bit."""
 
     def add(total: Any, j: Any) -> None:
-        value = _splat(builder, builder.load(builder.gep(point.data, [j])))
+        value = splat(builder, builder.load(builder.gep(point.data, [j])), WIDTH)
         new = term(builder, norm, difference(j, value))
         builder.store(combine(builder, norm, builder.load(total), new), total)
 
@@ -128,7 +134,8 @@ def lanes_within(typing: Any, distances: Any, limits: Any, limit: Any) -> Any:
             _load(builder, a, WORD(0)) for a in _data(context, builder, signature, args)
         )
         near = builder.fsub(near, _VECTOR([UNSURE] * WIDTH))
-        within = (builder.fcmp_ordered("<=", near, x) for x in (limits, _splat(builder, args[2])))
+        bounds = limits, splat(builder, args[2], WIDTH)
+        within = (builder.fcmp_ordered("<=", near, bound) for bound in bounds)
         return builder.zext(builder.bitcast(builder.and_(*within), ir.IntType(WIDTH)), WORD)
 
     return types.int64(distances, limits, types.float64), emit
@@ -142,7 +149,7 @@ def keep_least(typing: Any, distances: Any, label: Any, least: Any, labels: Any)
         new, least, labels = _data(context, builder, signature, args)
         near, label = _load(builder, new, WORD(0)), builder.bitcast(args[1], DOUBLE)
         lower = builder.fcmp_ordered("<", near, _load(builder, least, WORD(0)))
-        for array, value in ((least, near), (labels, _splat(builder, label))):
+        for array, value in ((least, near), (labels, splat(builder, label, WIDTH))):
             kept = builder.select(lower, value, _load(builder, array, WORD(0)))
             builder.store(kept, _row(builder, array, WORD(0)), align=8)
         return context.get_dummy_value()
