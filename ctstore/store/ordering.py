@@ -17,7 +17,8 @@ _MOST_BYTES = 128 << 20  # of coordinates, since friends lists hold every point 
 def lists_are_quicker(n: int, count: int, rank: int) -> bool:
     """Whether friends lists beat a search of the tree to `count` picks of n points.
 
-    The shares come from `python -m bench.nets --only crossover`.
+    The shares come from timing `sample` both ways on stores, where the lists must first read
+    every point. `python -m bench.nets --only crossover` times the two in memory.
     """
     if min(n, count) < _FEWEST_PICKS or 8 * n * rank > _MOST_BYTES:
         return False
