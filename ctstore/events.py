@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from ctstore.arrays import Array, Bytes, Ints
+import numpy as np
+
+from ctstore.arrays import Array, Bytes, Flags, Ints
 from ctstore.schema import Schema
 from ctstore.settings import Settings
 
@@ -27,8 +29,23 @@ class Events:
     # One list for each carried column, of None, bool, int, float or str.
     carried: Sequence[list[Any]] = ()
 
+    @staticmethod
+    def deleting(ids: Array) -> "Events":
+        return Events(np.full(len(ids), DELETE, np.uint8), np.empty((len(ids), 0)), ids)
+
     def __len__(self) -> int:
         return len(self.kinds)
+
+    def offers(self) -> Flags:
+        """Which events are insert rows. Each of those uses up a number."""
+        flags: Flags = (self.kinds != DELETE) & (self.kinds != DELETE_AT)
+        return flags
+
+    def offered_ids(self, first: int, schema: Schema | None) -> Array:
+        """The ids of the insert rows, as `insert` returns them, if the first has this number."""
+        if schema is None or not schema.own_ids or self.ids is None:
+            return np.arange(first, first + np.count_nonzero(self.offers()))
+        return self.ids.compress(self.offers())
 
     def part(self, start: int, stop: int) -> "Events":
         at = slice(start, stop)

@@ -3,7 +3,8 @@
 import codecs
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from ctstore.errors import UsageError
 
@@ -54,6 +55,11 @@ class ReadOptions:
                 words_ = " or ".join(repr(choice) for choice in choices if choice)
                 raise UsageError(f"{name} must be {words_}, not {getattr(self, name)!r}")
         self._check()
+
+    def updated(self, options: dict[str, Any]) -> "ReadOptions":
+        if unknown := options.keys() - vars(self).keys():
+            raise UsageError(f"there is no option {min(unknown)!r}")
+        return replace(self, **options) if options else self
 
     def _check(self) -> None:
         mark = self.delimiter

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ctstore.arrays import Array, Flags, Ints
+from ctstore.arrays import Array, Ints
 from ctstore.engine.keys import key_words
 from ctstore.errors import DataError
-from ctstore.events import DELETE, DELETE_AT, INSERT, Events
+from ctstore.events import DELETE_AT, INSERT, Events
 from ctstore.schema import Schema
 
 NO_DELETE_AT = "a sharded store cannot delete by coordinates, since ids place the points: give ids"
@@ -43,11 +43,6 @@ class Cut(NamedTuple):
     clock: int | None
 
 
-def offers(events: Events) -> Flags:
-    flags: Flags = events.kinds != DELETE
-    return flags
-
-
 def cuts(events: Events, shards: int, whole: bool = False) -> list[Cut]:
     if (events.kinds == DELETE_AT).any():
         raise DataError(NO_DELETE_AT)
@@ -58,7 +53,7 @@ def cuts(events: Events, shards: int, whole: bool = False) -> list[Cut]:
         part = events.part(start, start + step)
         times = () if part.times is None else part.times[part.kinds == INSERT]
         clock = int(np.max(times)) if len(times) else None
-        found.append(Cut(start, start + step, int(offers(part).sum()), clock))
+        found.append(Cut(start, start + step, int(part.offers().sum()), clock))
     return found
 
 
@@ -77,7 +72,7 @@ def placed(words: Ints, shards: int) -> Array:
 def deal(events: Events, cut: Cut, first: int, schema: Schema | None, shards: int) -> list[Piece]:
     """A piece for each shard. `first` is the number of the cut's first insert row."""
     events = events.part(cut.start, cut.stop)
-    offered = offers(events)
+    offered = events.offers()
     words = numbers = np.cumsum(offered) + (first - 1)
     if events.ids is not None:
         words = key_words(events.ids)[:, 1]
@@ -94,10 +89,3 @@ def _taken(events: Events, rows: Ints) -> Events:
     ids, times = (None if column is None else column[rows] for column in (events.ids, events.times))
     carried = [[column[row] for row in rows.tolist()] for column in events.carried]
     return Events(events.kinds[rows], events.points.take(rows, axis=0), ids, times, carried)
-
-
-def ids_of(events: Events, first: int, schema: Schema | None) -> Array:
-    """The ids of the insert rows, as `insert` returns them."""
-    if schema is None or not schema.own_ids or events.ids is None:
-        return first + np.arange(offers(events).sum())
-    return events.ids.compress(offers(events))

@@ -13,7 +13,7 @@ from ctstore.formats.objects import insert_events
 from ctstore.formats.options import ReadOptions
 from ctstore.schema import Schema
 from ctstore.settings import Settings
-from ctstore.shards.batches import Cut, Header, Piece, cuts, deal, ids_of
+from ctstore.shards.batches import Cut, Header, Piece, cuts, deal
 from ctstore.shards.cluster import attempt
 from ctstore.shards.dealer import Batch, following
 
@@ -52,7 +52,7 @@ def _deal(converted: Converted, cut: Cut, first: int, shards: int) -> list[Piece
 
 
 def _ids(converted: Converted, first: int) -> Array:
-    return ids_of(converted[0], first, converted[1])
+    return converted[0].offered_ids(first, converted[1])
 
 
 class Feed:

@@ -2,14 +2,13 @@
 
 import socket
 from contextlib import ExitStack, closing, suppress
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 from ctstore.errors import DataError, StoreError, UsageError
-from ctstore.formats.options import ReadOptions
-from ctstore.settings import Settings, number, whole
+from ctstore.settings import whole
 from ctstore.shards.cluster import Cluster
 from ctstore.shards.connection import connect
 from ctstore.shards.manifest import MAX_SHARDS, Manifest, is_sharded
@@ -17,6 +16,7 @@ from ctstore.shards.shard import Shard
 from ctstore.shards.sharded import ShardedStore
 from ctstore.shards.worker import Site
 from ctstore.storage.folder import Folder, WriterLock
+from ctstore.store.opening import resources_for, sort_keywords
 
 
 class Wishes(NamedTuple):
@@ -30,10 +30,7 @@ class Wishes(NamedTuple):
 
 
 def open_sharded(folder: Folder, wishes: Wishes, keywords: dict[str, Any]) -> ShardedStore:
-    given = Settings.given(**{f.name: keywords.pop(f.name, None) for f in fields(Settings)})
-    if unknown := keywords.keys() - {f.name for f in fields(ReadOptions)}:
-        raise UsageError(f"there is no setting {min(unknown)!r}")
-    options = ReadOptions(**keywords)
+    given, options = sort_keywords(keywords)
     _check(folder, wishes, given)
     with ExitStack() as stack:
         client = connect(stack, wishes.client, wishes.scheduler, wishes.threads)
@@ -70,10 +67,7 @@ def _check(folder: Folder, wishes: Wishes, given: dict[str, Any]) -> None:
     """Refuse what can be refused before anything is started or made."""
     if wishes.shards is not None:
         whole("shards", wishes.shards, 1, MAX_SHARDS)
-    if wishes.threads is not None:
-        whole("threads", wishes.threads, 1)
-    if wishes.cache_mb is not None:
-        number("cache_mb", wishes.cache_mb, 0.01, 2**17)
+    resources_for(wishes.cache_mb, wishes.threads)
     if wishes.client is not None and wishes.scheduler is not None:
         raise UsageError("give client or scheduler, not both")
     if "keep" in given:

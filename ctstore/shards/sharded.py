@@ -10,12 +10,12 @@ import numpy as np
 
 from ctstore.arrays import Array
 from ctstore.errors import DataError, StoreError, UsageError
-from ctstore.events import DELETE, Counts, Events
+from ctstore.events import Counts, Events
 from ctstore.formats.objects import id_array, insert_events
 from ctstore.formats.options import ReadOptions
 from ctstore.schema import Schema
 from ctstore.settings import Settings
-from ctstore.shards.batches import NO_DELETE_AT, Header, cuts, deal, ids_of
+from ctstore.shards.batches import NO_DELETE_AT, Header, cuts, deal
 from ctstore.shards.cluster import Cluster, RemoteParts
 from ctstore.shards.dealer import Batch, Dealer, following
 from ctstore.shards.feeding import Feed, is_dask
@@ -95,11 +95,6 @@ class ShardedStore(Handle):
     def __len__(self) -> int:
         return sum(head[1] for head in self._all(Shard.head))
 
-    def _with(self, options: dict[str, Any]) -> ReadOptions:
-        if unknown := options.keys() - vars(self._options).keys():
-            raise UsageError(f"there is no option {min(unknown)!r}")
-        return replace(self._options, **options)
-
     def insert(self, points: Any, ids: Any = None, *, times: Any = None, **options: Any) -> Array:
         """As for an ordinary store, but a large call is committed in several batches, and
         `points` may be a Dask DataFrame or array."""
@@ -107,30 +102,28 @@ class ShardedStore(Handle):
             if ids is not None or times is not None:
                 raise UsageError("with a Dask collection, ids and times must be among its columns")
             found = [np.empty(0, np.int64)]
-            self._feed(points, self._with(options), found)
+            self._feed(points, self._options.updated(options), found)
             return np.concatenate(found)
         with self._writing() as dealer:
-            last, reading = dealer.last(), self._with(options)
+            last, reading = dealer.last(), self._options.updated(options)
             events, schema = insert_events(
                 points, last.schema, self.settings, ids=ids, times=times, options=reading
             )
             self.apply(events, schema)
-            return ids_of(events, last.offered, schema)
+            return events.offered_ids(last.offered, schema)
 
     def delete(self, ids: Any = None, *, points: Any = None) -> int:
         """Delete by id. Returns how many went."""
         if points is not None or ids is None:
             raise UsageError("delete takes ids" if points is None else NO_DELETE_AT)
-        ids = id_array(ids)
-        events = Events(np.full(len(ids), DELETE, np.uint8), np.empty((len(ids), 0)), ids)
-        return self.apply(events, None).deleted
+        return self.apply(Events.deleting(id_array(ids)), None).deleted
 
     def ingest(self, *inputs: Any, **options: Any) -> "Summary":
         """Apply the events in files, or in one Dask DataFrame or array."""
         from ctstore.formats.ingest import Summary, ingest
 
         with self._writing():
-            reading = self._with(options)
+            reading = self._options.updated(options)
         if not any(map(is_dask, inputs)):
             return ingest(self, inputs, reading)
         if len(inputs) > 1:

@@ -13,7 +13,7 @@ from ctstore.engine.resolve import resolve, trim
 from ctstore.engine.state import Resources, State
 from ctstore.engine.writer import Writer
 from ctstore.errors import DataError, UsageError
-from ctstore.events import DELETE, DELETE_AT, Counts, Events
+from ctstore.events import DELETE_AT, Counts, Events
 from ctstore.formats.objects import id_array, insert_events, point_array
 from ctstore.formats.options import ReadOptions
 from ctstore.formats.schemas import check_window
@@ -87,19 +87,12 @@ class Store(Handle):
                 facts.settings,
                 ids=ids,
                 times=times,
-                options=self._with(options),
+                options=self._options.updated(options),
             )
             self._apply(state, events, schema)
             if writer.in_batch and len(events) == 1 and schema and not schema.time_columns:
                 self._singles = Singles(schema, facts.settings.metric, facts.offered)
-            if schema is None or not schema.own_ids or events.ids is None:
-                return np.arange(first, facts.offered)
-            return events.ids.compress((events.kinds != DELETE) & (events.kinds != DELETE_AT))
-
-    def _with(self, options: dict[str, Any]) -> ReadOptions:
-        if unknown := options.keys() - vars(self._options).keys():
-            raise UsageError(f"there is no option {min(unknown)!r}")
-        return replace(self._options, **options) if options else self._options
+            return events.offered_ids(first, schema)
 
     def _apply_singles(self) -> None:
         singles = self._singles
@@ -120,8 +113,7 @@ class Store(Handle):
         with self._state() as state:
             schema, metric = state.facts.schema, state.facts.settings.metric
             if ids is not None:
-                ids = id_array(ids)
-                events = Events(np.full(len(ids), DELETE, np.uint8), np.empty((len(ids), 0)), ids)
+                events = Events.deleting(id_array(ids))
             elif schema is None:
                 return 0
             else:
@@ -139,7 +131,7 @@ class Store(Handle):
         from ctstore.formats.ingest import ingest
 
         self._writer  # noqa: B018  (refuses a reader before any input is read)
-        return ingest(self, inputs, self._with(options))
+        return ingest(self, inputs, self._options.updated(options))
 
     def apply(
         self, events: Events, schema: Schema | None, sources: Mapping[str, Any] | None = None
